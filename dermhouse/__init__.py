@@ -1,0 +1,1 @@
+"""A feature store and analysis warehouse for dermatology AI."""
