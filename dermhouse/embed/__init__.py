@@ -1,0 +1,4 @@
+"""Photographs in, vectors out: encoders, the inference engine and training.
+
+`registry`, `records`, `recipe` and `preprocessing` import without PyTorch. The other modules need the extra `embed`.
+"""

@@ -1,0 +1,1 @@
+"""One module for each model library. Each has `load(source, preprocessing) -> Encoder`."""

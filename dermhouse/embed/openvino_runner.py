@@ -1,0 +1,57 @@
+"""Inference on the CPU, with OpenVINO."""
+
+import queue
+import sys
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from dermhouse.embed.encoder import Encoder
+from dermhouse.embed.preprocessing import Pixels
+
+# OpenVINO reports its own import and every conversion to Google Analytics through this package. When the package
+# cannot be imported, it takes a stub that sends nothing.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino  # noqa: E402
+
+
+class OpenVinoRunner:
+    """Runs batches of up to `batch_size`, from as many threads at once as it has streams.
+
+    Each stream has one core to itself, so no layer waits for a slower core, and a small batch stays in its cache.
+    """
+
+    runtime = "openvino"
+
+    def __init__(self, encoder: Encoder, *, batch_size: int, streams: int, allow_bf16: bool) -> None:
+        self._shape = (batch_size, *encoder.preprocessing.crop, 3)
+        program = torch.export.export(encoder, (torch.zeros(self._shape, dtype=torch.uint8),))
+        model = openvino.convert_model(program, input=[(self._shape, openvino.Type.u8)])
+        core = openvino.Core()
+        native = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self.precision = "bf16" if allow_bf16 and native else "fp32"
+        settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if self.precision == "bf16" else "f32",  # ARM would default to fp16
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+            "NUM_STREAMS": streams,
+            "INFERENCE_NUM_THREADS": streams,
+            "ENABLE_HYPER_THREADING": True,
+            "ENABLE_CPU_PINNING": False,  # every model, and every process, would pin to the same first cores
+        }
+        self.compiled = core.compile_model(model, "CPU", settings)
+        self._requests: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
+        for _ in range(streams):
+            self._requests.put(self.compiled.create_infer_request())
+
+    def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
+        request = self._requests.get()
+        try:
+            # The shape is fixed, so a short batch leaves earlier images in the other rows. Rows do not interact.
+            request.get_input_tensor().data[: len(pixels)] = pixels
+            request.start_async()  # on a free stream, where infer() would tie each calling thread to one
+            request.wait()
+            return request.get_output_tensor().data[: len(pixels)].copy()
+        finally:
+            self._requests.put(request)
