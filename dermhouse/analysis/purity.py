@@ -1,0 +1,114 @@
+"""Neighbour purity: how often an image's nearest neighbours share its label."""
+
+from typing import NamedTuple
+
+import faiss
+import numpy as np
+import polars as pl
+
+from .features import Codes, Floats, Mask, Scaler, Spectrum
+from .protocol import SEED, Protocol
+from .resampling import Bootstrap, Estimate
+from .sample import CannotRun, Outcome, Sample
+
+K = 10
+COMMON_WIDTH = 128
+EXACT_UP_TO = 30_000
+SAMPLED_QUERIES = 10_000
+"""Past `EXACT_UP_TO` images, seeded groups holding about this many are the queries. Every image stays a candidate."""
+RESULTS_AT_ONCE = 20_000_000
+
+
+class Search(NamedTuple):
+    queries: Codes
+    neighbors: Codes
+    similarities: Floats
+    common_width_neighbors: Codes | None
+
+
+def nearest(x: Floats, units: Codes, queries: Codes, *, k: int = K) -> tuple[Codes, Floats]:
+    """Each query's k nearest rows by cosine, outside its own unit. Normalises `x` in place."""
+    faiss.omp_set_num_threads(1)  # analyses run one to a core
+    faiss.normalize_L2(x)
+    neighbors, similarities = np.zeros((len(queries), k), np.intp), np.zeros((len(queries), k), np.float32)
+    # Search deep enough to pass over the query's whole unit, with queries in large units apart from the rest.
+    own = np.maximum(np.bincount(units)[units[queries]], 4)
+    depths = np.minimum(k + 4 ** np.ceil(np.log2(own) / 2).astype(int), len(x))
+    for depth in np.unique(depths).tolist():
+        at_depth = np.flatnonzero(depths == depth)
+        for part in np.array_split(at_depth, -(-len(at_depth) * depth // RESULTS_AT_ONCE)):
+            found_similarities, found = faiss.knn(x[queries[part]], x, depth, metric=faiss.METRIC_INNER_PRODUCT)
+            first = np.argsort(units[found] == units[queries[part], None], axis=1, kind="stable")[:, :k]
+            neighbors[part] = np.take_along_axis(found, first, axis=1)
+            similarities[part] = np.take_along_axis(found_similarities, first, axis=1)
+    return neighbors, similarities
+
+
+def purity(protocol: Protocol, sample: Sample) -> Outcome:
+    """lift = mean over images of (share of the 10 nearest with the same label − that share among all candidates)."""
+    by_group, smallest = protocol.by_group, protocol.smallest_class("purity", sample.target, sample.role)
+    scored = sample.in_common_class(smallest, by_group=by_group)
+    sample.require_classes(scored, smallest, by_group=by_group)
+    if not by_group:  # the paper drops small classes as neighbours too
+        sample, scored = sample.where(scored), scored[scored]
+    units, labels = sample.units(by_group=by_group), sample.labels
+    if len(sample) - np.bincount(units).max() < K:
+        raise CannotRun(f"too few images: each needs {K} neighbours outside its own group")
+
+    search = _search(sample, units, common_width=by_group)
+    keep = scored[search.queries]
+    queries, neighbors = search.queries[keep], search.neighbors[keep]
+
+    def share(neighbors: Codes) -> Floats:
+        return (labels[neighbors] == labels[queries, None]).mean(axis=1)
+
+    shares, chance = share(neighbors), _chance(labels, units if by_group else None)[queries]
+    narrow = None if search.common_width_neighbors is None else share(search.common_width_neighbors[keep])
+    bootstrap = Bootstrap(np.unique(units[queries], return_inverse=True)[1], draws=protocol.purity_draws)
+    lift = bootstrap.mean(shares - (chance if by_group else chance.mean()))
+    method = "exact" if len(search.queries) == len(sample) else "sampled"
+
+    ids = sample.rows.select("cohort", "image_id")
+    purities = ids[queries].with_columns(
+        truth=sample.rows[sample.target].gather(queries),
+        purity=shares,
+        chance=chance,
+        purity_common_width=pl.lit(narrow, pl.Float64),
+    )
+    pairs = ids[np.repeat(queries, K)].with_columns(
+        rank=np.tile(np.arange(1, K + 1, dtype=np.int8), len(queries)),
+        neighbor_cohort=ids["cohort"].gather(neighbors.ravel()),
+        neighbor_id=ids["image_id"].gather(neighbors.ravel()),
+        similarity=search.similarities[keep].ravel(),
+    )
+    return Outcome(
+        [Estimate("lift", lift, inflation=protocol.refit_inflation, context={"method": method})],
+        {"purities": purities.to_arrow(), "neighbors": pairs.to_arrow()},
+    )
+
+
+def _search(sample: Sample, units: Codes, *, common_width: bool) -> Search:
+    key = sample.rows["slot"].to_numpy().tobytes()
+    if key not in sample.searches:
+        x, queries = sample.x(), np.flatnonzero(_queried(units))
+        Scaler.fit_in_place(x)
+        narrow = None
+        if common_width:
+            axes = Spectrum.of(x, rank=COMMON_WIDTH + 32, refinements=2).axes[:, :COMMON_WIDTH]
+            narrow = nearest(x @ axes, units, queries)[0]
+        sample.searches[key] = Search(queries, *nearest(x, units, queries), narrow)
+    return sample.searches[key]
+
+
+def _queried(units: Codes) -> Mask:
+    share = 1 if len(units) <= EXACT_UP_TO else SAMPLED_QUERIES / len(units)
+    return (np.random.default_rng(SEED).random(units.max() + 1) < share)[units]
+
+
+def _chance(labels: Codes, groups: Codes | None) -> Floats:
+    """The share of all images, or of those in other groups, that have each image's label."""
+    alike = np.bincount(labels)[labels]
+    if groups is None:
+        return alike / len(labels)
+    _, cells, sizes = np.unique(groups * (labels.max() + 1) + labels, return_inverse=True, return_counts=True)
+    return (alike - sizes[cells]) / (len(labels) - np.bincount(groups)[groups])

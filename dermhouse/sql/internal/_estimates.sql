@@ -1,0 +1,20 @@
+-- One row per statistic, with its interval: the replicates' percentiles in the paper, ± 1.96 standard errors otherwise.
+--
+-- statistic: What was measured
+-- subject: The class, component or number of shots, where there is one
+-- context: Sizes and choices that go with it, as JSON
+-- standard_error: From the replicates, widened as `replicates` says
+-- p_value: Wald's two-sided test of zero
+CREATE OR REPLACE VIEW _estimates AS
+WITH spreads AS (
+    SELECT
+        * EXCLUDE (inflation, extra_variance),
+        sqrt(inflation * list_var_samp(replicates::DOUBLE[]) + extra_variance) AS standard_error
+    FROM replicates
+)
+SELECT
+    * EXCLUDE (replicates),
+    if(protocol = 'paper', _quantile(list_sort(replicates), 0.025), estimate - 1.96 * standard_error) AS ci_low,
+    if(protocol = 'paper', _quantile(list_sort(replicates), 0.975), estimate + 1.96 * standard_error) AS ci_high,
+    _two_sided_p(estimate / nullif(standard_error, 0)) AS p_value
+FROM spreads

@@ -1,0 +1,7 @@
+-- One row per population and cohort that it draws on.
+--
+-- role: The cohort's role, or named
+CREATE OR REPLACE VIEW _population_cohorts AS
+SELECT if(role = 'source', 'source', cohort) AS population, role, cohort FROM cohorts
+UNION ALL
+SELECT DISTINCT population, 'named', cohort FROM _named_rows

@@ -1,0 +1,98 @@
+-- One row per probe and slice of its images, with nothing refitted:
+-- `FROM slice_scores('scored_images', {sex: sex, tone: tone_group, smoker: extra->>'smoke'})`.
+-- The first argument names `scored_images` or any selection from it, with its alias if the warehouse is attached.
+-- Gives n_images, n_groups, n_classes, thin, and accuracy, balanced_accuracy, sensitivity and specificity (the last
+-- two for malignant), each with _low and _high: a 95% Wilson interval on the cluster-adjusted sample size.
+CREATE OR REPLACE MACRO slice_scores(relation, keys) AS TABLE
+WITH slice_tallies AS (
+    SELECT
+        protocol, encoder, population, target, keys AS slice, group_id, truth,
+        count(*)::DOUBLE AS n,
+        count(*) FILTER (truth = predicted)::DOUBLE AS hits
+    FROM query_table(relation)
+    GROUP BY ALL
+),
+slice_classes AS MATERIALIZED (
+    SELECT
+        *,
+        dense_rank() OVER (ORDER BY protocol, encoder, population, target, slice) AS cell,
+        sum(n) OVER (PARTITION BY protocol, encoder, population, target, slice, truth) AS in_class
+    FROM slice_tallies
+),
+slice_cells AS (
+    SELECT
+        cell, protocol, encoder, population, target, slice,
+        sum(n)::BIGINT AS n_images, count(DISTINCT group_id) AS n_groups, count(DISTINCT truth) AS n_classes
+    FROM slice_classes
+    GROUP BY ALL
+),
+-- Each metric is a weighted share of right answers.
+slice_weights AS (
+    SELECT cell, group_id, n, hits, 'accuracy' AS metric, 1.0::DOUBLE AS weight FROM slice_classes
+    UNION ALL
+    SELECT cell, group_id, n, hits, 'balanced_accuracy', 1 / in_class FROM slice_classes
+    UNION ALL
+    SELECT cell, group_id, n, hits, if(truth = 'true', 'sensitivity', 'specificity'), 1.0
+    FROM slice_classes
+    WHERE target = 'malignant'
+),
+slice_groups AS (
+    SELECT cell, metric, group_id, sum(n * weight) AS w, sum(hits * weight) AS r, sum(n * weight * weight) AS squares
+    FROM slice_weights
+    GROUP BY ALL
+),
+slice_shares AS (
+    SELECT
+        cell,
+        metric,
+        least(sum(r) / sum(w), 1) AS p,
+        nullif(count(*) - 1, 0) AS freedom,
+        (sum(r * r) - 2 * p * sum(r * w) + p * p * sum(w * w)) / sum(w) ** 2 * count(*) / freedom AS variance,
+        sum(w) ** 2 / sum(w * w) AS if_groups_agree,
+        sum(w) ** 2 / sum(squares) AS if_independent
+    FROM slice_groups
+    GROUP BY cell, metric
+),
+-- The sample size that gives this variance, shrunk by (z / t)² because few groups estimate it badly.
+slice_sizes AS (
+    SELECT
+        *,
+        (1.96 / (1.96 + 2.4 / freedom + 3.4 / freedom ** 2)) ** 2 AS shrink,
+        least(p * (1 - p) / greatest(variance, 1e-12), if_independent) * shrink AS adjusted,
+        greatest(adjusted, if_groups_agree) AS n
+    FROM slice_shares
+),
+slice_intervals AS (
+    SELECT
+        cell,
+        metric,
+        p,
+        (p + 1.9208 / n) / (1 + 3.8416 / n) AS centre,
+        1.96 * sqrt(p * (1 - p) / n + 0.9604 / n ** 2) / (1 + 3.8416 / n) AS half,
+        least(greatest(centre - half, 0), p) AS low,
+        greatest(least(centre + half, 1), p) AS high
+    FROM slice_sizes
+),
+slice_metrics AS (
+    SELECT
+        cell,
+        max(p) FILTER (metric = 'accuracy') AS accuracy,
+        max(low) FILTER (metric = 'accuracy') AS accuracy_low,
+        max(high) FILTER (metric = 'accuracy') AS accuracy_high,
+        max(p) FILTER (metric = 'balanced_accuracy') AS balanced_accuracy,
+        max(low) FILTER (metric = 'balanced_accuracy') AS balanced_accuracy_low,
+        max(high) FILTER (metric = 'balanced_accuracy') AS balanced_accuracy_high,
+        max(p) FILTER (metric = 'sensitivity') AS sensitivity,
+        max(low) FILTER (metric = 'sensitivity') AS sensitivity_low,
+        max(high) FILTER (metric = 'sensitivity') AS sensitivity_high,
+        max(p) FILTER (metric = 'specificity') AS specificity,
+        max(low) FILTER (metric = 'specificity') AS specificity_low,
+        max(high) FILTER (metric = 'specificity') AS specificity_high
+    FROM slice_intervals
+    GROUP BY cell
+)
+SELECT
+    protocol, encoder, population, target, unnest(slice), n_images, n_groups, n_classes, n_groups < 20 AS thin,
+    slice_metrics.* EXCLUDE (cell)
+FROM slice_cells JOIN slice_metrics USING (cell)
+ORDER BY cell

@@ -1,0 +1,6 @@
+-- One row per probe, tone group and condition. Unknown tone is a row of its own, and thin cells are marked, not hidden.
+CREATE OR REPLACE VIEW condition_performance AS
+SELECT
+    protocol, encoder, population, target, tone_group, condition, n_images, n_groups,
+    accuracy, accuracy_low AS ci_low, accuracy_high AS ci_high, thin
+FROM slice_scores('scored_images', {'tone_group': tone_group, 'condition': condition})

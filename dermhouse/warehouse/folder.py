@@ -1,0 +1,119 @@
+"""The folder's layout, and opening its catalog."""
+
+import os
+import re
+import tempfile
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from dermhouse.errors import DermhouseError
+
+from .schema import literal
+
+FORMAT_VERSION = 1
+OLDEST_CLIENT = "v1.5.0"
+_OUR_NAME = re.compile(r"[0-9a-f]{32}\.(parquet|safetensors)")
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    @property
+    def catalog(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def data(self) -> Path:
+        """Immutable files: vectors, results and trained weights."""
+        return self.root / "data"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    @property
+    def training(self) -> Path:
+        return self.root / ".training"
+
+    @property
+    def staging(self) -> Path:
+        return self.root / ".staging"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / ".lock"
+
+    @property
+    def erasing(self) -> Path:
+        """Exists from the start of an erasure until the last superseded file is gone."""
+        return self.root / ".erasing"
+
+    @property
+    def recovered(self) -> Path:
+        """The catalog with a crashed client's log replayed, while that log is being retired."""
+        return self.root / ".recovered"
+
+    def new_name(self, suffix: str) -> str:
+        return f"{self.data.name}/{uuid.uuid4().hex}{suffix}"
+
+    def data_files(self) -> Iterator[Path]:
+        """Only those named as `new_name` names them, so that nothing of the user's is ever reclaimed."""
+        return (path for path in self.data.glob("*") if _OUR_NAME.fullmatch(path.name))
+
+    def refuse_as_output(self, path: Path) -> None:
+        path = path.expanduser().resolve()
+        ours = path.parent == self.root and path.name.startswith((".", self.catalog.name))
+        if ours or (path.parent == self.data and _OUR_NAME.fullmatch(path.name)) or path in (self.root, self.data):
+            raise DermhouseError(f"{path} is part of the warehouse. Choose another file to write to.")
+
+
+def log_of(catalog: Path) -> Path:
+    return catalog.with_name(catalog.name + ".wal")
+
+
+def attach(catalog: Path, *, read_only: bool) -> DuckDBPyConnection:
+    """Attached to a database in memory, since `connect(path)` may give back an instance of a file since replaced."""
+    spill = Path(tempfile.gettempdir(), f"dermhouse-{uuid.uuid4().hex}") if read_only else catalog.parent / "spill"
+    db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
+    option = "READ_ONLY" if read_only else f"STORAGE_VERSION '{OLDEST_CLIENT}'"
+    db.execute(f"SET enable_progress_bar = false; ATTACH {literal(catalog)} AS warehouse ({option}); USE warehouse")
+    return db
+
+
+def read_meta(db: DuckDBPyConnection, folder: Folder) -> dict[str, str]:
+    try:
+        meta = dict(db.execute("FROM _meta").fetchall())
+    except duckdb.CatalogException:
+        raise DermhouseError(f"{folder.catalog} is not a dermhouse warehouse. Choose another folder with -w.") from None
+    if int(meta["format_version"]) > FORMAT_VERSION:
+        raise DermhouseError(
+            f"{folder.root} has format {meta['format_version']}, and this dermhouse reads up to {FORMAT_VERSION}. "
+            "Upgrade dermhouse."
+        )
+    return meta
+
+
+def records(db: DuckDBPyConnection, query: str, parameters: object = None) -> list[dict[str, Any]]:
+    cursor = db.execute(query, parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def column(db: DuckDBPyConnection, query: str, parameters: object = None) -> list[Any]:
+    return [row[0] for row in db.execute(query, parameters).fetchall()]
+
+
+def flush(path: Path) -> None:
+    """Have a file, or a folder's list of names, reach the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

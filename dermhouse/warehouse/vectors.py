@@ -1,0 +1,157 @@
+"""Encoders, their vectors in Parquet shards, and deployed classifiers' answers."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from typing import Literal
+
+lazy import numpy as np
+lazy import polars as pl
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
+lazy from numpy.typing import NDArray
+
+from .folder import Folder, column
+from .writer import Writer
+
+SEPARATOR = "\x1f"
+"""Between cohort and id in a key, as in `_keys.sql`."""
+
+
+@dataclass(frozen=True)
+class StoredEncoder:
+    """A row of `encoders`."""
+
+    name: str
+    kind: Literal["computed", "imported", "model"]
+    width: int | None = None
+    identity: str | None = None
+    revision: str | None = None
+    precision: str | None = None
+    weights: str | None = None
+    stamp: str | None = None
+
+
+def encoders(db: DuckDBPyConnection) -> dict[str, StoredEncoder]:
+    return {row[0]: StoredEncoder(*row) for row in db.execute("FROM encoders ORDER BY encoder").fetchall()}
+
+
+def register(writer: Writer, encoder: StoredEncoder, overlaps: Sequence[tuple[str, str, str]] = ()) -> None:
+    """`overlaps` are the dataset, note and source of each known overlap with its pretraining."""
+    for table in ("encoders", "pretraining_overlaps"):
+        writer.db.execute(f"DELETE FROM {table} WHERE encoder = ?", [encoder.name])
+    writer.db.execute("INSERT INTO encoders VALUES (?, ?, ?, ?, ?, ?, ?, ?)", astuple(encoder))
+    for overlap in overlaps:
+        writer.db.execute("INSERT INTO pretraining_overlaps VALUES (?, ?, ?, ?)", [encoder.name, *overlap])
+
+
+def image_keys(cohort: str, image_ids: pl.Series) -> pl.Series:
+    return cohort + SEPARATOR + image_ids
+
+
+def add_shard(writer: Writer, encoder: str, keys: Sequence[str] | pl.Series, vectors: NDArray[np.floating]) -> None:
+    """The encoder must have no vector under any of these keys."""
+    vectors = np.ascontiguousarray(vectors, np.float32)
+    n, width = vectors.shape
+    name = writer.folder.new_name(".parquet")
+    shard = {
+        "encoder": pa.repeat(encoder, n),
+        "key": pl.Series(keys).to_arrow().cast(pa.string()),
+        "digest": np.frombuffer(b"".join(hashlib.sha256(row.data).digest()[:8] for row in vectors), "<u8"),
+        "shard": pa.repeat(name, n),
+        "shard_row": np.arange(n, dtype=np.int32),
+        "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), width),
+    }
+    writer.add_table("_vectors", encoder, pa.table(shard), name=name)
+
+
+def read_shard(folder: Folder, name: str) -> NDArray[np.float32]:
+    with pq.ParquetFile(folder.root / name) as file:
+        vectors = file.read(["vector"]).column(0).combine_chunks()
+    return vectors.values.to_numpy().reshape(len(vectors), -1)
+
+
+def gather(db: DuckDBPyConnection, folder: Folder, encoder: StoredEncoder, keys: pl.Series) -> NDArray[np.float32]:
+    """The vectors under these keys, in their order, reading only the shards that hold them."""
+    db.register("wanted", keys.to_frame("key").with_row_index("slot").to_arrow())
+    query = "SELECT shard, shard_row, slot FROM _vectors JOIN wanted USING (key) WHERE encoder = ?"
+    places = db.execute(query, [encoder.name]).pl()
+    db.unregister("wanted")
+    assert places.height == len(keys), "each key has exactly one vector"
+    result = np.empty((len(keys), encoder.width or 0), np.float32)
+    for (shard,), rows in places.group_by("shard"):
+        result[rows["slot"].to_numpy()] = read_shard(folder, shard)[rows["shard_row"].to_numpy()]
+    return result
+
+
+def drop_where(writer: Writer, condition: str, parameters: object = None) -> None:
+    """Rewrite the shards that hold a vector meeting `condition`, without those vectors."""
+    writer.repoint()
+    hit = f"SELECT DISTINCT encoder, shard FROM _vectors WHERE {condition}"
+    kept = f"""
+        SELECT shard, key, shard_row FROM _vectors
+        WHERE NOT ({condition}) AND shard IN (SELECT shard FROM ({hit}))
+        ORDER BY shard, shard_row
+    """
+    shards = writer.db.execute(hit, parameters).fetchall()
+    rest = writer.db.execute(kept, parameters).pl().partition_by("shard", as_dict=True) if shards else {}
+    for encoder, shard in shards:
+        if (rows := rest.get((shard,))) is not None:
+            add_shard(writer, encoder, rows["key"], read_shard(writer.folder, shard)[rows["shard_row"].to_numpy()])
+    writer.drop_files(names=[shard for _, shard in shards])
+
+
+def drop_imported(writer: Writer, images: Sequence[tuple[str, str]]) -> None:
+    """Forget the imported vectors and answers of these cohorts and ids."""
+    if images:
+        keys = {"keys": [SEPARATOR.join(image) for image in images]}
+        drop_where(writer, "key IN (SELECT unnest($keys))", keys)
+        writer.db.execute("DELETE FROM _answers WHERE key IN (SELECT unnest($keys))", keys)
+
+
+def shards_of(db: DuckDBPyConnection, encoder: str) -> list[str]:
+    return column(db, "SELECT name FROM _files WHERE relation = '_vectors' AND owner = ?", [encoder])
+
+
+def drop_replaced(writer: Writer, earlier: list[str], encoder: str) -> None:
+    """Drop from the `earlier` shards what the encoder's newer shards hold again."""
+    newer = "SELECT key FROM _vectors WHERE encoder = $encoder AND NOT list_contains($earlier, shard)"
+    if earlier:
+        drop_where(writer, f"list_contains($earlier, shard) AND key IN ({newer})", {"earlier": earlier, "encoder": encoder})
+
+
+def set_answers(writer: Writer, model: str, target: str, answers: pl.DataFrame) -> None:
+    """`answers` has key, predicted, confidence and probabilities, and replaces earlier answers under those keys."""
+    db, named = writer.db, {"model": model, "target": target}
+    db.register("incoming", answers.to_arrow())
+    db.execute("DELETE FROM _answers WHERE encoder = $model AND target = $target AND key IN (SELECT key FROM incoming)", named)
+    db.execute("INSERT INTO _answers BY NAME SELECT $model AS encoder, $target AS target, * FROM incoming", named)
+    db.unregister("incoming")
+
+
+def missing(db: DuckDBPyConnection, names: Sequence[str], cohorts: Sequence[str]) -> pl.DataFrame:
+    """The sha256, a path and the encoders of each picture in these cohorts that one of them has yet to embed."""
+    return db.execute(
+        """
+        WITH pictures AS (
+            SELECT sha256 AS key, list(DISTINCT path) AS paths FROM _rows
+            WHERE list_contains($cohorts, cohort) AND sha256 NOT IN (SELECT sha256 FROM _unreadable WHERE lasting)
+                AND sha256 IS NOT NULL
+            GROUP BY ALL
+        )
+        SELECT key AS sha256, list_sort(any_value(paths)) AS paths, list_sort(list(encoder)) AS encoders
+        FROM pictures CROSS JOIN (SELECT unnest($names::VARCHAR[]) AS encoder) ANTI JOIN _vectors USING (encoder, key)
+        GROUP BY key
+        ORDER BY paths
+        """,
+        {"names": list(names), "cohorts": list(cohorts)},
+    ).pl()
+
+
+def set_unreadable(writer: Writer, tried: Sequence[str], failures: Sequence[tuple[str, str, bool]]) -> None:
+    """Of the pictures tried, these (sha256, reason, lasting) failed."""
+    writer.db.execute("DELETE FROM _unreadable WHERE sha256 IN (SELECT unnest(?::VARCHAR[]))", [list(tried)])
+    if failures:
+        rows = pl.DataFrame(failures, schema=["sha256", "reason", "lasting"], orient="row").unique("sha256")
+        writer.db.from_arrow(rows.to_arrow()).insert_into("_unreadable")
