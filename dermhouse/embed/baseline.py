@@ -6,7 +6,7 @@ from typing import Any
 
 import safetensors.torch
 import timm
-from torch import nn
+from torch import Tensor
 
 from dermhouse.embed.encoder import Encoder
 from dermhouse.embed.preprocessing import Preprocessing
@@ -15,22 +15,15 @@ from dermhouse.errors import DermhouseError
 _KEY = "dermhouse"
 
 
-def as_encoder(backbone: Any, image_size: int) -> Encoder:
-    """A timm backbone with the baseline's preprocessing: squashed to size, ImageNet's mean and deviation."""
-    size = (image_size, image_size)
-    variant = f"{backbone.pretrained_cfg['architecture']} pooled"
-    return Encoder(backbone, Preprocessing(resize=size, crop=size), variant=variant)
-
-
 def resize_input(backbone: Any, image_size: int) -> None:
     """Let a backbone whose position embeddings fix its input size take another."""
     if hasattr(backbone, "set_input_size"):
         backbone.set_input_size(img_size=(image_size, image_size))
 
 
-def serialise(backbone: nn.Module, notes: dict[str, Any]) -> bytes:
+def serialise(weights: dict[str, Tensor], notes: dict[str, Any]) -> bytes:
     """The file's bytes. `notes` must give the `architecture` and the `image_size`."""
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in backbone.state_dict().items()}
+    tensors = {name: tensor.contiguous() for name, tensor in weights.items()}
     return safetensors.torch.save(tensors, {_KEY: json.dumps(notes)})
 
 
@@ -42,13 +35,15 @@ def read_notes(file: Path) -> dict[str, Any]:
     return json.loads(metadata[_KEY])
 
 
-def rebuild(notes: dict[str, Any], weights: dict[str, Any]) -> Encoder:
+def rebuild(notes: dict[str, Any], weights: dict[str, Tensor]) -> Encoder:
+    """The timm backbone with these weights, taking images squashed to size."""
     if not timm.is_model(notes["architecture"]):  # any other name would send timm to the hub
         raise DermhouseError(f"This timm has no architecture {notes['architecture']!r}. Upgrade timm.")
     backbone = timm.create_model(notes["architecture"], num_classes=0)
     resize_input(backbone, notes["image_size"])
     backbone.load_state_dict(weights)
-    return as_encoder(backbone, notes["image_size"])
+    size = (notes["image_size"], notes["image_size"])
+    return Encoder(backbone, Preprocessing(resize=size, crop=size), variant=f"{notes['architecture']} pooled")
 
 
 def load(file: Path | None) -> Encoder:

@@ -141,7 +141,7 @@ class Embedder:
         yield from waiting.values()
 
     def _embed(self, batch: list[Photo]) -> list[Embedded | Unreadable]:
-        prepared = [(photo, self.prepare(photo)) for photo in batch]
+        prepared = [(photo, self._prepare(photo)) for photo in batch]
         results: list[Embedded | Unreadable] = [each for _, each in prepared if isinstance(each, Unreadable)]
         readable = [(photo, each) for photo, each in prepared if not isinstance(each, Unreadable)]
         for name in batch[0].encoders if readable else ():
@@ -149,7 +149,7 @@ class Embedder:
             results += _keep_finite(name, [photo for photo, _ in readable], vectors)
         return results
 
-    def prepare(self, photo: Photo) -> dict[str, Pixels] | Unreadable:
+    def _prepare(self, photo: Photo) -> dict[str, Pixels] | Unreadable:
         """The pixels that each of the photo's encoders takes."""
         pipelines = {name: self._pipelines[name] for name in photo.encoders}
         try:

@@ -25,7 +25,7 @@ def load_encoder(spec: EncoderSpec) -> Encoder:
             f"`--weights` is for {', '.join(REGISTRY)}, not {spec.name}. "
             "For another model in a folder, name it hf:FOLDER, timm:FOLDER or open_clip:FOLDER."
         )
-    with torch.random.fork_rng(devices=[]), explained(spec.name):
+    with explained(spec.name):
         if spec.name in USER_ENCODERS:
             return _build(spec.name)
         if spec.name == BASELINE:

@@ -16,6 +16,17 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
+# One for the life of the process. Each Core installs a signal stack and puts back the last when it is freed, so
+# several freed out of order leave one that is gone, and the next Ctrl-C is a segmentation fault.
+_CORE = openvino.Core()
+
+
+def convert(encoder: Encoder, batch_size: int) -> openvino.Model:
+    """The encoder as a graph from bytes to vectors, normalisation included, for exactly `batch_size` images."""
+    shape = (batch_size, *encoder.preprocessing.crop, 3)
+    program = torch.export.export(encoder, (torch.zeros(shape, dtype=torch.uint8),))
+    return openvino.convert_model(program, input=[(shape, openvino.Type.u8)])
+
 
 class OpenVinoRunner:
     """Runs batches of up to `batch_size`, from as many threads at once as it has streams.
@@ -26,11 +37,7 @@ class OpenVinoRunner:
     runtime = "openvino"
 
     def __init__(self, encoder: Encoder, *, batch_size: int, streams: int, allow_bf16: bool) -> None:
-        self._shape = (batch_size, *encoder.preprocessing.crop, 3)
-        program = torch.export.export(encoder, (torch.zeros(self._shape, dtype=torch.uint8),))
-        model = openvino.convert_model(program, input=[(self._shape, openvino.Type.u8)])
-        core = openvino.Core()
-        native = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        native = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.precision = "bf16" if allow_bf16 and native else "fp32"
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if self.precision == "bf16" else "f32",  # ARM would default to fp16
@@ -40,10 +47,10 @@ class OpenVinoRunner:
             "ENABLE_HYPER_THREADING": True,
             "ENABLE_CPU_PINNING": False,  # every model, and every process, would pin to the same first cores
         }
-        self.compiled = core.compile_model(model, "CPU", settings)
+        compiled = _CORE.compile_model(convert(encoder, batch_size), "CPU", settings)
         self._requests: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
         for _ in range(streams):
-            self._requests.put(self.compiled.create_infer_request())
+            self._requests.put(compiled.create_infer_request())
 
     def __call__(self, pixels: Pixels) -> NDArray[np.float32]:
         request = self._requests.get()
