@@ -78,7 +78,7 @@ def read_cohort(
         name=name,
         dataset=dataset.name if dataset else None,
         role=dataset.role if dataset else None,
-        synthetic=home is not None and (home / SYNTHETIC_MARKER).exists(),
+        synthetic=home is not None and any((folder / SYNTHETIC_MARKER).exists() for folder in (home, home.parent)),
         rows=rows,
         problems=pl.concat([problems, file_problems]),
         mapping={field: source_of(column) for field, column in sheet.fields.items()},

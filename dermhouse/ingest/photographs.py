@@ -9,6 +9,9 @@ from dermhouse.ingest.files import FILE_SCHEMA, Progress, files_in, identify, im
 from dermhouse.ingest.names import extension, last_part, locate, portable, without_extension
 from dermhouse.ingest.problems import PROBLEM_SCHEMA, problems_of
 
+# Names such as `IMG_0042` or `left` come round again, so they say little about a picture without their folder.
+_COUNTER = r"^\D*\d{0,5}\D*$"
+
 
 def images_elsewhere(references: pl.Series, base: Path) -> pl.Series:
     """Images in the folders that a sheet names outright, such as `/mnt/photos` or `../photos`."""
@@ -31,17 +34,18 @@ def attach_files(
     """
     offered = pl.concat([found, elsewhere])
     pairs = locate(rows["reference"] if offered.len() else offered, offered, f"{root}/")
+    pairs = _without_borrowed(pairs, root)
     if pairs.is_empty():
         no_file = [pl.lit(None, dtype).alias(name) for name, dtype in FILE_SCHEMA.items()]
         note = "No images were found, so the cohort is metadata only: add them with --images, or import embeddings."
         if found.len():
-            note += f" None of the {found.len():,} image files under {root} has a name that the table gives."
+            note += f" None of the {found.len():,} image files under {root} has the name and folder that a row gives."
         return rows.drop("reference").with_columns(no_file), PROBLEM_SCHEMA.to_frame(), [note]
 
     notes = []
     if pairs["moved"].any():
         notes.append(f"The folders that the table names were not found as written, so images were found in {root}.")
-    pairs = _without_borrowed(pairs).select(reference="name", path="candidate")
+    pairs = pairs.select(reference="name", path="candidate")
     files = pairs.join(identify(pairs["path"], known_files, progress), on="path").sort("path")
     repeated = files.filter(pl.col("reference").is_duplicated())
     rivals = repeated.filter(pl.col("sha256").n_unique().over("reference") > 1)
@@ -71,11 +75,16 @@ def attach_files(
     return rows.drop("reference"), pl.concat(problems), notes
 
 
-def _without_borrowed(pairs: pl.DataFrame) -> pl.DataFrame:
+def _without_borrowed(pairs: pl.DataFrame, root: Path) -> pl.DataFrame:
     """A row whose own file is missing must not take the namesake that belongs to another row."""
     name, candidate = pl.col("name"), pl.col("candidate")
     shared = pairs.filter(candidate.is_duplicated())
     same_type = extension(name) == extension(candidate)
     other_folder = pl.col("moved") & (without_extension(name).str.to_lowercase().n_unique().over(candidate) > 1)
     other_type = ~same_type & same_type.any().over(candidate)
-    return pairs.join(shared.filter(other_folder | other_type), on=["name", "candidate"], how="anti")
+    # The other row may be on last month's sheet, where `p1/IMG_1` is out of this month's sight.
+    folder, its_folder = (portable(path).str.to_lowercase().str.split("/").list.get(-2) for path in (name, candidate))
+    moved = pairs.filter("moved").filter(without_extension(last_part(name)).str.contains(_COUNTER))
+    unrelated = moved.filter(folder != its_folder, its_folder != root.name.lower())
+    borrowed = pl.concat([shared.filter(other_folder | other_type), unrelated])
+    return pairs.join(borrowed, on=["name", "candidate"], how="anti")

@@ -1,6 +1,7 @@
 """A sheet's text becomes canonical rows: one for each image id, with typed values."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -31,6 +32,7 @@ _PARSERS: dict[str, tuple[Callable[[str], Any], pl.DataType]] = {
 _GIVEN = {"condition": "given_condition", "category": "given_category", "malignant": "given_malignant"}
 # A spreadsheet shows a long number as 1.23457E+18 and saves what it shows, so that different ids become one.
 _ROUNDED = r"^-?\d([.,]\d+)?[eE]\+\d+$"
+_TOTALS = r"(?i)^(grand |sub-?)?totals?:?$"
 _WHOLE_ID = "an id with all its digits, which a spreadsheet keeps if the column is formatted as text"
 
 
@@ -86,7 +88,9 @@ def _parse_distinct(text: pl.Series, parse: Callable[[str], Any], dtype: pl.Data
     outcomes: list[tuple[str, Any, str | None]] = []
     for spelling in text.drop_nulls().unique():
         try:
-            outcomes.append((spelling, None if is_unknown(spelling) else parse(spelling), None))
+            outcomes.append(
+                (spelling, None if is_unknown(spelling) else parse(unicodedata.normalize("NFKC", spelling)), None)
+            )
         except ValueError as accepted:
             outcomes.append((spelling, None, str(accepted)))
     lookup = pl.DataFrame(outcomes, schema={"text": pl.String, "value": dtype, "expected": pl.String}, orient="row")
@@ -146,10 +150,8 @@ def _shortened(names: pl.Series, shorten: Callable[[pl.Expr], pl.Expr]) -> pl.Se
     forms = names.to_frame("long").with_columns(short=shorten(pl.col("long")).replace("", None))
     if forms["short"].n_unique() == forms["long"].n_unique():
         return forms["short"]
-    # `a.JPG` and `a.jpg` are one file on the systems where sheets are typed, and `a` is that file too.
+    # `a.JPG` and `a.jpg` are one file on the systems where sheets are typed.
     spellings = pl.col("long").str.to_lowercase()
-    if shorten is without_extension:
-        spellings = spellings.filter(pl.col("long") != pl.col("short"))
     return forms.select(pl.when(spellings.n_unique().over("short") > 1).then("long").otherwise("short")).to_series()
 
 
@@ -169,8 +171,9 @@ def _with_extra(rows: pl.DataFrame, kept: Mapping[str, pl.Series]) -> pl.DataFra
 
 def _one_per_id(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
     image, row = pl.col("image_id"), pl.col("source_row")
-    nameless = problems_of(rows.filter(image.is_null()), "left out, since it has no image id or file name.")
-    rows = rows.filter(image.is_not_null())
+    named = image.is_not_null() & ~image.str.contains(_TOTALS)
+    nameless = problems_of(rows.filter(~named), "left out, since it has no image id or file name.")
+    rows = rows.filter(named)
     if rows["image_id"].n_unique() == rows.height:
         return rows, [nameless]
     repeats = rows.filter(image.is_duplicated()).with_columns(

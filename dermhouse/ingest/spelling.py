@@ -11,14 +11,13 @@ UNKNOWN_WORDS = (
     *("not known", "not recorded", "not available", "not applicable", "not specified", "unspecified"),
     *("none identified", "prefer not to say", "unlabelled", "unlabeled", "?", "??", "-", "--", "–", "—", "."),
 )
+_IGNORED = re.compile(r"[\s_\-\u2010-\u2015'\u2019\u0300-\u036f\u200b\ufeff]")
 
 
 @lru_cache(maxsize=4096)
 def fold(text: str) -> str:
-    """Text without its case, accents, apostrophes, spaces, hyphens and underscores."""
-    return re.sub(
-        r"[\s_\-\u2010-\u2015'\u2019\u0300-\u036f\u200b\ufeff]", "", unicodedata.normalize("NFKD", text).casefold()
-    )
+    """Text without its case, accents, apostrophes, spaces, hyphens, underscores and closing full stop."""
+    return _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold()).rstrip(".")
 
 
 _UNKNOWN = frozenset(map(fold, UNKNOWN_WORDS))

@@ -47,11 +47,11 @@ def column(name: str) -> pl.Expr:
 def read_table(source: Path | pl.DataFrame, expected: Collection[str]) -> Table:
     """Read a table whose header is the early row with the most `expected` column names."""
     if isinstance(source, pl.DataFrame):
-        return _tidy("the table", _as_text(source))
+        return _read_typed("the table", source.lazy())
     suffix = source.suffix.lower()
     with reading(source):
         if suffix in PARQUET_SUFFIXES:
-            return _read_parquet(source)
+            return _read_typed(str(source), pl.scan_parquet(source, glob=False))
         if suffix in WORKBOOK_SUFFIXES:
             _check_limit(source, source.stat().st_size, MAX_WORKBOOK_BYTES, "bytes")
             return _read_workbook(source, expected)
@@ -163,16 +163,15 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
     return _tidy(str(path), _numbered(sheet).slice(position + 1), *notes)
 
 
-def _read_parquet(path: Path) -> Table:
-    scan = pl.scan_parquet(path, glob=False)
-    _check_limit(path, scan.select(pl.len()).collect().item(), MAX_ROWS, "rows")
-    _check_limit(path, len(scan.collect_schema()), MAX_COLUMNS, "columns")
-    return _tidy(str(path), _as_text(scan.collect()))
-
-
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    names = _column_names(frame.columns)
-    return _numbered(pl.DataFrame([text_of(series).alias(name) for name, series in zip(names, frame, strict=True)]))
+def _read_typed(origin: str, scan: pl.LazyFrame) -> Table:
+    schema = scan.collect_schema()
+    _check_limit(origin, scan.select(pl.len()).collect().item(), MAX_ROWS, "rows")
+    _check_limit(origin, len(schema), MAX_COLUMNS, "columns")
+    vectors = [name for name, kind in schema.items() if isinstance(kind, pl.List | pl.Array) and kind.inner.is_float()]
+    frame = scan.select(pl.nth([at for at, name in enumerate(schema) if name not in vectors])).collect()
+    cells = pl.DataFrame(dict(zip(_column_names(frame.columns), map(text_of, frame), strict=True)))
+    notes = [f"The vectors in {listing(vectors)} were not read. Add them with import-embeddings."] if vectors else []
+    return _tidy(origin, _numbered(cells), *notes)
 
 
 def text_of(values: pl.Series) -> pl.Series:
@@ -182,6 +181,11 @@ def text_of(values: pl.Series) -> pl.Series:
     if values.dtype.is_nested():
         encoded = values.alias("v").to_frame().to_struct().struct.json_encode()
         return encoded.str.strip_prefix('{"v":').str.strip_suffix("}").replace("null", None)
+    if values.dtype == pl.Binary:  # Parquet's JSON arrives as bytes, and so do its UUIDs, which are not text
+        try:
+            return values.cast(pl.String)
+        except pl.exceptions.ComputeError:
+            return values.bin.encode("hex")
     if values.dtype == pl.Duration:
         return values.dt.to_string()
     return values.cast(pl.String)
@@ -203,6 +207,6 @@ def _tidy(origin: str, cells: pl.DataFrame, *notes: str) -> Table:
     return Table(origin, cells.filter(~blank, ~header), notes)
 
 
-def _check_limit(path: Path, size: int, limit: int, unit: str) -> None:
+def _check_limit(path: Path | str, size: int, limit: int, unit: str) -> None:
     if size > limit:
         raise DermhouseError(f"{path} has more than {limit:,} {unit}, which is the limit. Split it into smaller files.")

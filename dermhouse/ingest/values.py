@@ -1,7 +1,6 @@
 """Values as people type them. Each parser returns None for "not known" and raises ValueError, with what it accepts."""
 
 import re
-import unicodedata
 from typing import TypedDict
 
 from dermhouse.ingest.spelling import fold
@@ -98,4 +97,4 @@ def category(text: str) -> str:
 
 def lower_case(text: str) -> str:
     """The one spelling that this month's sheet and next month's are sure to share."""
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+    return " ".join(text.lower().removesuffix(".").split())

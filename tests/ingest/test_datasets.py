@@ -169,7 +169,7 @@ def scin_files(write, weights="{'Acne': 0.2, 'Tinea': 0.4, 'Eczema': 0.4}"):
 
 
 def test_scin_ratings_ties_and_shared_files(write):
-    image = write("photos/-7.png")
+    image = write("images/-7.png")
     rows = read_cohort(scin_files(write)).rows
     assert rows.select(
         "image_id", "source_row", "source_label", "fitzpatrick", "fitzpatrick_origin", "path"

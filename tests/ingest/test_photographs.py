@@ -29,6 +29,7 @@ def photographs(cohort):
             ["new/p1/a.jpg", "new/p2/b.jpg", "new/p3/a.jpg"],
             {"a": 0, "b": 1},
         ),
+        (["p5/IMG_1.jpg"], ["p1/IMG_1.jpg"], {"IMG_1": None}),
         (["p1/a.jpg"], ["p1/a.jpg", "backup/p1/a.jpg"], {"a": 0}),
         (["a.jpg", "a.png"], ["a.jpg", "a.png"], {"a.jpg": 0, "a.png": 1}),
         (["a.jpg", "a.png"], ["a.jpg"], {"a.jpg": 0, "a.png": None}),

@@ -10,7 +10,7 @@ from dermhouse.ingest import read_cohort
 ALWAYS = {"image_id", "source_row", "extra", "path", "sha256", "file_size", "file_mtime"}
 
 
-def read(mapping={}, **columns):  # noqa: B006
+def read(mapping=frozendict(), **columns):
     ids = [f"i{row}" for row in range(len(next(iter(columns.values()))))]
     return read_cohort(pl.DataFrame({"image_id": ids} | columns), name="clinic", mapping=mapping)
 
@@ -35,7 +35,7 @@ def read(mapping={}, **columns):  # noqa: B006
         ("age", 1.5, ["1.5", "1,5", "1.5 years", "18 months"]),
         ("modality", "dermoscopic", ["Dermoscopy", "DERMATOSCOPIC"]),
         ("modality", "total body", ["Total  Body"]),
-        ("site", "st mary's", ["St Mary's", " ST  MARY'S "]),
+        ("site", "st mary's", ["St Mary's", " ST  MARY'S. "]),
         ("category", "vascular_purpuric", ["Vascular purpuric", "vascular/purpuric"]),
         ("patient_id", "P 1", ["p 1", "P  1 "]),
         ("patient_id", None, ["unknown", "N/A", "-"]),
@@ -118,6 +118,11 @@ def test_map_settles_it():
 )
 def test_column_names(columns, mapping):
     assert read(**columns).mapping == {"image_id": "image_id"} | mapping
+
+
+def test_a_row_of_totals_is_no_image():
+    cohort = read(image_id=["a", "Total"])
+    assert (cohort.rows["image_id"].to_list(), cohort.problems.height) == (["a"], 1)
 
 
 def test_repeated_and_missing_ids():

@@ -8,7 +8,11 @@ import pytest
 from dermhouse.errors import DermhouseError
 from dermhouse.ingest import read_cohort, tables
 
-CLEAN = 'Image_name,Subject ID,Diagnosis,Skin type,Note\n007.jpg,0012,BCC,III,"red, raised"\n008.jpg,1234567890123456789,nv,5,\n'
+CLEAN = """\
+Image_name,Subject ID,Diagnosis,Skin type,Note
+007.jpg,0012,BCC,III,"red, raised"
+008.jpg,1234567890123456789,nv,5,
+"""
 FIELDS = ("image_id", "patient_id", "source_label", "fitzpatrick", "extra")
 EXPECTED = [("007", "0012", "BCC", 3, '{"Note":"red, raised"}'), ("008", "1234567890123456789", "nv", 5, "{}")]
 
@@ -80,6 +84,7 @@ def test_typed_columns_become_text(tmp_path):
     others = {
         "seen": [datetime.date(2026, 3, 1), None],
         "tags": [["a"], None],
+        "vector": [[0.5], [1.0]],
         "^.*$": ['say "hi"\\', None],
         "*": [None, 1],
     }
@@ -93,6 +98,11 @@ def test_typed_columns_become_text(tmp_path):
         {"seen": "2026-03-01", "tags": '["a"]', "^.*$": 'say "hi"\\'},
         {"*": "1"},
     ]
+
+
+def test_json_and_uuids_as_duckdb_writes_them_to_parquet():
+    rows = read_cohort(pl.DataFrame({"image_id": [b"\xff\x01"], "extra": [b'{"k":"v"}']}), name="clinic").rows
+    assert rows.select("image_id", "extra").rows() == [("ff01", '{"k":"v"}')]
 
 
 @pytest.mark.parametrize(
@@ -125,5 +135,5 @@ def test_a_wrong_path(tmp_path):
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_TEXT_BYTES"])
 def test_limits(write, monkeypatch, limit):
     monkeypatch.setattr(tables, limit, 1)
-    with pytest.raises(DermhouseError, match="more than 1 .*limit"):
+    with pytest.raises(DermhouseError, match=r"more than 1 .*limit"):
         read_cohort(write("a.csv", CLEAN))
