@@ -41,6 +41,9 @@ def run_job(job: Job, samples: Sequence[Sample], analysis: Analysis) -> Result:
         outcome = analysis(protocol_named(job.protocol), *(usable(sample, job) for sample in samples))
     except CannotRun as why:
         return Result(job, {}, str(why))
+    if _is_split(samples[0], job) and job.analysis == "probe":
+        rows = samples[0].rows.filter(pl.col("condition").is_not_null())
+        outcome.facts["source_split"] = rows.select("cohort", "image_id", paper_parts(rows)).to_arrow()
     if outcome.estimates:
         outcome.facts["replicates"] = replicate_table(outcome.estimates).append_column(
             "other", pa.repeat(job.other, len(outcome.estimates))
@@ -51,9 +54,13 @@ def run_job(job: Job, samples: Sequence[Sample], analysis: Analysis) -> Result:
 def usable(sample: Sample, job: Job) -> Sample:
     """The rows that have the job's label and a vector, and that the protocol scores."""
     rows = sample.rows
-    if job.protocol == PAPER.name and sample.role == "source":
+    if _is_split(sample, job):
         rows = rows.filter(paper_parts(rows) == "test")
     rows = rows.filter(pl.col(job.target).is_not_null(), pl.col("slot").is_not_null())
     if rows.is_empty():
         raise CannotRun(f"no scored image has a {job.target}")
     return replace(sample, rows=rows, target=job.target)
+
+
+def _is_split(sample: Sample, job: Job) -> bool:
+    return job.protocol == PAPER.name and sample.role == "source"

@@ -78,7 +78,9 @@ class Fitter:
             if best != first:
                 break
         c = float(C_GRID[best])
-        return Probe(scaler, self.converge(Descent(x, labels, balanced_weights(labels), c=c, start=linear), x), known, c)
+        return Probe(
+            scaler, self.converge(Descent(x, labels, balanced_weights(labels), c=c, start=linear), x), known, c
+        )
 
     def converge(self, descent: Descent, x: Floats, tolerance: float = TOLERANCE) -> Linear:
         self.spectrum = self.spectrum or Spectrum.of(x)

@@ -36,9 +36,18 @@ class Protocol:
 
 
 STRICT = Protocol(
-    "strict", by_group=True, folds=5, c=None, refit_inflation=2, purity_draws=1000, shots=(1, 5, 10, 20, 50), shot_draws=1
+    "strict",
+    by_group=True,
+    folds=5,
+    c=None,
+    refit_inflation=2,
+    purity_draws=1000,
+    shots=(1, 5, 10, 20, 50),
+    shot_draws=1,
 )
-PAPER = Protocol("paper", by_group=False, folds=None, c=1, refit_inflation=1, purity_draws=500, shots=(10,), shot_draws=5)
+PAPER = Protocol(
+    "paper", by_group=False, folds=None, c=1, refit_inflation=1, purity_draws=500, shots=(10,), shot_draws=5
+)
 
 
 def protocol_named(name: str) -> Protocol:

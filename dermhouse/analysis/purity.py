@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import faiss
 import numpy as np
 import polars as pl
+lazy import faiss  # only where the search runs: on macOS it cannot share a process with PyTorch
 
 from .features import Codes, Floats, Mask, Scaler, Spectrum
 from .protocol import SEED, Protocol

@@ -68,7 +68,9 @@ def tone(protocol: Protocol, sample: Sample) -> Outcome:
         accuracy = ratio(right, sizes, np.nan)[:, sizes[0] > 0]
         difference = accuracy[:, -1] - accuracy[:, 0]
         context = {"dark": present[-1], "light": present[0]}
-        return Outcome([Estimate("tone_range", np.ptp(accuracy, axis=1)), Estimate("tone", difference, context=context)])
+        return Outcome(
+            [Estimate("tone_range", np.ptp(accuracy, axis=1)), Estimate("tone", difference, context=context)]
+        )
 
     sides = {name: tones == code for code, name in enumerate(TONES)}
     sizes_by_tone = {name: _n_groups(sample, side) for name, side in sides.items()}
@@ -132,7 +134,9 @@ def _what_was_not_assessed(sizes: dict[str, int], pair: tuple[str, str] | None) 
     return "; ".join(reasons) or None
 
 
-def _decomposition(sample: Sample, bootstrap: Bootstrap, sides: dict[str, Mask], pair: tuple[str, str]) -> list[Estimate]:
+def _decomposition(
+    sample: Sample, bootstrap: Bootstrap, sides: dict[str, Mask], pair: tuple[str, str]
+) -> list[Estimate]:
     """Kitagawa's split of the plain difference in accuracy, over the conditions that both sides have.
 
     disease_mix    = Σ (p_dark − p_light)·(a_dark + a_light) / 2

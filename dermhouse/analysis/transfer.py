@@ -18,7 +18,9 @@ def transfer(protocol: Protocol, away: Sample, home: Sample) -> Outcome:
     """`home` has out-of-fold predictions. Groups that it shares with `away` are left out of `away`."""
     away = away.where(~pl.col("group_id").is_in(home.rows["group_id"].implode()))
     if (n_groups := away.rows["group"].n_unique()) < FEWEST_GROUPS:
-        raise CannotRun(f"too few groups: {n_groups} are not also in the population trained on, and {FEWEST_GROUPS} are needed")
+        raise CannotRun(
+            f"too few groups: {n_groups} are not also in the population trained on, and {FEWEST_GROUPS} are needed"
+        )
     n_classes = len(home.classes)
     labels = away.rows[away.target].replace_strict(home.classes, range(n_classes), default=n_classes).to_numpy()
     familiar, hits = np.flatnonzero(labels < n_classes), np.zeros(len(away), bool)
@@ -41,7 +43,9 @@ def transfer(protocol: Protocol, away: Sample, home: Sample) -> Outcome:
         "modality_home": _modalities(home),
         "modality": _modalities(away),
     }
-    return Outcome([Estimate("transfer", d, part, protocol.refit_inflation, context=context) for part, d in parts.items()])
+    return Outcome(
+        [Estimate("transfer", d, part, protocol.refit_inflation, context=context) for part, d in parts.items()]
+    )
 
 
 def decompose(n_home: Floats, right_home: Floats, n_away: Floats, right_away: Floats) -> dict[str, Floats]:

@@ -30,6 +30,7 @@ class Cohort:
     role: str | None
     synthetic: bool
     rows: pl.DataFrame
+    extra_columns: list[str]
     problems: pl.DataFrame
     mapping: dict[str, str]
     notes: list[str]
@@ -48,6 +49,7 @@ def read_cohort(
 
     Images are looked for under `images`, else in the folder or beside the table. Files among `known_files` that have
     not changed are not hashed again, and `progress` hears how many of the others are done, and of how many.
+    If `known_files` also has cohort, image_id and file_name, rows whose file is not found keep the one that they had.
     """
     if images is not None and not images.is_dir():
         raise DermhouseError(f"--images {images} is not a folder. Give the folder that holds the photographs.")
@@ -71,8 +73,9 @@ def read_cohort(
         paths = walk(root) if root else []
     base = root or Path.cwd()
     elsewhere = images_among(()) if images else images_elsewhere(rows["reference"], base)
+    stored = known_files.filter(cohort=name) if known_files is not None and "cohort" in known_files else None
     rows, file_problems, file_notes = attach_files(
-        rows, images_among(paths), elsewhere, root=base, known_files=known_files, progress=progress
+        rows, images_among(paths), elsewhere, root=base, known_files=known_files, stored=stored, progress=progress
     )
     return Cohort(
         name=name,
@@ -80,6 +83,7 @@ def read_cohort(
         role=dataset.role if dataset else None,
         synthetic=home is not None and any((folder / SYNTHETIC_MARKER).exists() for folder in (home, home.parent)),
         rows=rows,
+        extra_columns=sheet.table.columns,
         problems=pl.concat([problems, file_problems]),
         mapping={field: source_of(column) for field, column in sheet.fields.items()},
         notes=[*sheet.table.notes, *sheet.notes, *_cautions(rows), *file_notes],

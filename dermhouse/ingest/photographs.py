@@ -26,15 +26,24 @@ def attach_files(
     *,
     root: Path,
     known_files: pl.DataFrame | None,
+    stored: pl.DataFrame | None,
     progress: Progress | None,
 ) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
     """Replace each row's `reference` with its file, among those `found` under the root and those `elsewhere`.
 
-    Returns the rows, the problems and any notes.
+    A row with none there keeps its file from an earlier ingest (`stored`): this month's folder need not hold last
+    month's photographs. Returns the rows, the problems and any notes.
     """
     offered = pl.concat([found, elsewhere])
     pairs = locate(rows["reference"] if offered.len() else offered, offered, f"{root}/")
     pairs = _without_borrowed(pairs, root)
+    earlier = _earlier_files(rows.join(pairs, left_on="reference", right_on="name", how="anti"), stored)
+    still_there = earlier.join(identify(earlier["path"], known_files), on="path", how="semi")
+    pairs = pl.concat([pairs, still_there.select(name="reference", candidate="path", moved=False).unique()])
+    if pairs.is_empty() and earlier.height:  # all gone at once, as on a drive that is not mounted
+        note = "The cohort's images are no longer where they were. If they have moved, ingest again with --images."
+        rows = rows.drop("reference").join(earlier.drop("reference"), on="image_id", how="left", maintain_order="left")
+        return rows, PROBLEM_SCHEMA.to_frame(), [note]
     if pairs.is_empty():
         no_file = [pl.lit(None, dtype).alias(name) for name, dtype in FILE_SCHEMA.items()]
         note = "No images were found, so the cohort is metadata only: add them with --images, or import embeddings."
@@ -57,6 +66,8 @@ def attach_files(
     unreadable = bare.join(pairs, on="reference").join(rivals, on="reference", how="anti").sort("source_row", "path")
     missing = bare.join(pairs, on="reference", how="anti", maintain_order="left")
     strays = found.to_frame().join(pairs, on="path", how="anti").sort("path")
+    if known_files is not None:
+        strays = strays.join(known_files, on="path", how="anti", maintain_order="left")
     reference, path = pl.col("reference"), pl.col("path")
     problems = [
         problems_of(missing, "no image file is named '", reference, f"' under {root}."),
@@ -73,6 +84,17 @@ def attach_files(
     if "file_name" in rows:  # equal file names say that rows show one picture, which these may not
         rows = rows.with_columns(pl.when(~reference.is_in(rivals["reference"].implode())).then("file_name"))
     return rows.drop("reference"), pl.concat(problems), notes
+
+
+def _earlier_files(rows: pl.DataFrame, stored: pl.DataFrame | None) -> pl.DataFrame:
+    """The stored file of each row that does not now name another."""
+    columns = ["image_id", "reference", *FILE_SCHEMA]
+    if stored is None:
+        return pl.DataFrame(schema={"image_id": pl.String, "reference": pl.String, **FILE_SCHEMA})
+    both = rows.join(stored.rename({"file_name": "earlier_name"}), on="image_id")
+    if "file_name" in rows:
+        both = both.filter(pl.col("file_name").eq(pl.coalesce("earlier_name", "image_id")).fill_null(True))
+    return both.select(columns)
 
 
 def _without_borrowed(pairs: pl.DataFrame, root: Path) -> pl.DataFrame:

@@ -37,7 +37,7 @@ DEFINITIONS = """
 @contextmanager
 def run(folder: Folder, script: str, parameters: object = None) -> Iterator[DuckDBPyRelation | None]:
     """Run statements and give the last one's rows, if it has any. They are tried read-only first if they might be."""
-    with store.reading(folder) as db, _explained(db):
+    with store.reading(folder) as db, explained(db):
         statements = db.extract_statements(script)
         if not statements:
             raise DermhouseError('The query is empty. Try: dermhouse sql "FROM probe_scores"')
@@ -46,7 +46,7 @@ def run(folder: Folder, script: str, parameters: object = None) -> Iterator[Duck
         if not any(map(_changes_the_catalog, statements)):
             yield _execute(db, statements, parameters)
             return
-    with store.writing(folder) as writer, _explained(writer.db):
+    with store.writing(folder) as writer, explained(writer.db):
         before = _own_relations(writer.db)
         rows = _execute(writer.db, statements, parameters)
         kept = None if rows is None else rows.to_arrow_table()
@@ -77,7 +77,9 @@ def _changes_the_catalog(statement: duckdb.Statement) -> bool:
 
 def _refuse_own_files(folder: Folder, statement: duckdb.Statement) -> None:
     if statement.type in (StatementType.COPY, StatementType.EXPORT, StatementType.ATTACH):
-        for text in re.findall(r"""(?i)\b(?:TO|DATABASE|ATTACH|EXISTS)\s+('(?:[^']|'')*'|"[^"]*"|[\w./]+)""", statement.query):
+        for text in re.findall(
+            r"""(?i)\b(?:TO|DATABASE|ATTACH|EXISTS)\s+('(?:[^']|'')*'|"[^"]*"|[\w./]+)""", statement.query
+        ):
             folder.refuse_as_output(Path(text.strip("'\"").replace("''", "'")))
 
 
@@ -103,14 +105,16 @@ def _own_relations(db: DuckDBPyConnection) -> dict[str, object]:
 
 
 @contextmanager
-def _explained(db: DuckDBPyConnection) -> Iterator[None]:
+def explained(db: DuckDBPyConnection) -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
         message = str(error)
         if wrong := re.search(r"Table with name \"?(\w+)\"? does not exist", message):
             # DuckDB would suggest one name only, and often one of its own system tables.
-            public = column(db, "SELECT table_name FROM information_schema.tables WHERE table_name NOT LIKE '\\_%' ESCAPE '\\'")
+            public = column(
+                db, "SELECT table_name FROM information_schema.tables WHERE table_name NOT LIKE '\\_%' ESCAPE '\\'"
+            )
             near = difflib.get_close_matches(wrong[1].lower(), public, cutoff=0.5)
             hint = f"Did you mean {' or '.join(near)}?" if near else f"There are: {', '.join(sorted(public))}."
             message = f"There is no table or view {wrong[1]}. {hint}"

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 from duckdb import DuckDBPyConnection
 
+from dermhouse.errors import DermhouseError
+
 from . import vectors
-from .folder import column
+from .folder import column, frame
 from .schema import identifier
 from .writer import Writer
 
@@ -26,21 +29,26 @@ class Changes(NamedTuple):
 
 def known_files(db: DuckDBPyConnection) -> pl.DataFrame:
     query = "SELECT cohort, image_id, file_name, path, file_size, file_mtime, sha256 FROM _rows WHERE path IS NOT NULL"
-    return db.execute(query).pl()
+    return frame(db, query)
 
 
 def names_of(db: DuckDBPyConnection, cohort: str) -> pl.DataFrame:
-    return db.execute("SELECT image_id, file_name FROM _rows WHERE cohort = ?", [cohort]).pl()
+    return frame(db, "SELECT image_id, file_name FROM _rows WHERE cohort = ?", [cohort])
 
 
 def register(writer: Writer, cohort: str, *, role: str | None, dataset: str | None, synthetic: bool) -> None:
     """Add a cohort. One that is there keeps its role."""
+    unlike = "SELECT cohort FROM cohorts WHERE synthetic <> ? AND (cohort = ? OR role = 'source' AND ? = 'source')"
+    if dataset and (others := column(writer.db, unlike, [synthetic, cohort, role])):
+        raise DermhouseError(
+            f"In {writer.folder.root}, {others[0]} is {'real' if synthetic else 'drawn by the demo'}, and real and "
+            "synthetic images must not be pooled. Use another warehouse with -w."
+        )
     writer.db.execute(
         """
         MERGE INTO cohorts
         USING (SELECT ? AS cohort, ?::VARCHAR AS role, ?::VARCHAR AS dataset, ? AS synthetic) AS new USING (cohort)
-        WHEN MATCHED THEN UPDATE
-            SET dataset = coalesce(new.dataset, cohorts.dataset), synthetic = new.synthetic OR cohorts.synthetic
+        WHEN MATCHED THEN UPDATE SET dataset = coalesce(new.dataset, cohorts.dataset)
         WHEN NOT MATCHED THEN INSERT
         """,
         [cohort, role, dataset, synthetic],
@@ -65,6 +73,8 @@ def merge_rows(writer: Writer, cohort: str, rows: pl.DataFrame, extra_columns: l
         """,
         named | {"blanks": json.dumps(dict.fromkeys(extra_columns))},  # a blank cell erases its key from `extra`
     )
+    if not replace:
+        _refuse_reused_ids(db)
     absent = "DELETE FROM _rows WHERE cohort = $cohort AND image_id NOT IN (SELECT image_id FROM incoming) RETURNING image_id"
     deleted = column(db, absent, named) if replace else []
     vectors.drop_imported(writer, [(cohort, image_id) for image_id in deleted])
@@ -73,13 +83,34 @@ def merge_rows(writer: Writer, cohort: str, rows: pl.DataFrame, extra_columns: l
     return Changes(added, updated, len(deleted))
 
 
+def _refuse_reused_ids(db: DuckDBPyConnection) -> None:
+    """Cameras reuse file names, and this month's IMG_0001 must not overwrite last month's."""
+    reused = db.execute(
+        """
+        SELECT image_id, new.source_row, old.path, new.path, lower(old.patient_id) <> lower(new.patient_id)
+        FROM changed AS new JOIN _rows AS old USING (cohort, image_id)
+        WHERE old.sha256 <> new.sha256 AND old.path <> new.path
+        ORDER BY new.source_row
+        """
+    ).fetchall()
+    for image_id, row, old_path, new_path, other_patient in reused:
+        if other_patient or (Path(old_path).parent != Path(new_path).parent and Path(old_path).exists()):
+            raise DermhouseError(
+                f"Row {row}: the id {image_id} is {new_path}, but the cohort already has it as another picture, "
+                f"{old_path}. Nothing was changed. If they are two photographs, give the new one its own id. "
+                "If this table and these files are to stand for the whole cohort, use --replace."
+            )
+
+
 def _merged(name: str, given: list[str], *, replace: bool) -> str:
     """The expression for one column, from the `new` row and the `old`."""
     new, old = f"new.{identifier(name)}", "NULL" if replace else f"old.{identifier(name)}"
     if name == "cohort":
         return "$cohort"
     if name == "extra" and not replace:
-        return "if(old.extra IS NULL OR old.extra = new.extra, new.extra, json_merge_patch(old.extra, blanks, new.extra))"
+        return (
+            "if(old.extra IS NULL OR old.extra = new.extra, new.extra, json_merge_patch(old.extra, blanks, new.extra))"
+        )
     if name in given:
         return new
     if name in OF_THE_LABEL and "source_label" in given:
@@ -105,11 +136,17 @@ def update_files(writer: Writer, files: pl.DataFrame) -> int:
 
 def _apply_changed(writer: Writer) -> tuple[int, int]:
     db = writer.db
-    other_bytes = "SELECT cohort, image_id FROM changed JOIN _rows USING (cohort, image_id) WHERE changed.sha256 <> _rows.sha256"
+    other_bytes = (
+        "SELECT cohort, image_id FROM changed JOIN _rows USING (cohort, image_id) WHERE changed.sha256 <> _rows.sha256"
+    )
     vectors.drop_imported(writer, db.execute(other_bytes).fetchall())  # they were made from another picture
-    [updated] = column(db, "DELETE FROM _rows USING changed WHERE (_rows.cohort, _rows.image_id) = (changed.cohort, changed.image_id)")
+    [updated] = column(
+        db, "DELETE FROM _rows USING changed WHERE (_rows.cohort, _rows.image_id) = (changed.cohort, changed.image_id)"
+    )
     [written] = column(db, "INSERT INTO _rows FROM changed")
-    db.execute("DROP TABLE changed; DELETE FROM _unreadable WHERE sha256 NOT IN (SELECT sha256 FROM _rows WHERE sha256 IS NOT NULL)")
+    db.execute(
+        "DROP TABLE changed; DELETE FROM _unreadable WHERE sha256 NOT IN (SELECT sha256 FROM _rows WHERE sha256 IS NOT NULL)"
+    )
     return written - updated, updated
 
 

@@ -44,7 +44,10 @@ def remove_cohort(writer: Writer, cohort: str) -> int:
 
 
 def cohorts_with(writer: Writer, patient: str) -> list[str]:
-    query = "SELECT cohort FROM _rows WHERE patient_id = $1 UNION SELECT cohort FROM _problems WHERE patient_id = $1"
+    query = """
+        SELECT DISTINCT cohort FROM (SELECT cohort, patient_id FROM _rows UNION ALL SELECT cohort, patient_id FROM _problems)
+        WHERE lower(patient_id) = lower(?)
+    """
     return sorted(column(writer.db, query, [patient]))
 
 
@@ -54,7 +57,7 @@ def remove_patient(writer: Writer, cohort: str, patient: str) -> tuple[int, Trac
     db.execute(
         """
         CREATE OR REPLACE TEMP TABLE theirs AS
-        SELECT image_id FROM _links WHERE link = 'patient ' || $cohort || chr(31) || $patient
+        SELECT image_id FROM _links WHERE link = 'patient ' || $cohort || chr(31) || lower($patient)
         """,
         named,
     )
@@ -72,12 +75,12 @@ def remove_patient(writer: Writer, cohort: str, patient: str) -> tuple[int, Trac
     trained = sorted(set(column(db, f"DELETE FROM {seen} RETURNING encoder", [cohort, bool(copies)])))
     [deleted] = column(db, "DELETE FROM _rows WHERE cohort = ? AND image_id IN (FROM theirs)", [cohort])
 
-    word = rf"(^|[^\pL\pN]){re.escape(patient)}($|[^\pL\pN])"
+    word = rf"(?i)(^|[^\pL\pN]){re.escape(patient)}($|[^\pL\pN])"
     db.execute(
         r"""
         DELETE FROM _problems
         WHERE cohort = $cohort AND (
-            patient_id = $patient OR image_id IN (FROM theirs)
+            lower(patient_id) = lower($patient) OR image_id IN (FROM theirs)
             OR (patient_id IS NULL AND regexp_matches(concat(image_id, ' ', regexp_replace(reason, '^Rows? \d+', '')), $word))
         )
         """,
@@ -106,11 +109,16 @@ def _clean_analysts_tables(
         if schema_name == "main" and name in schema.relations():
             continue
         table = schema.identifier("warehouse", schema_name, name)
-        tests = {"patient_id": "patient_id::VARCHAR = $2", "image_id": "image_id::VARCHAR IN (FROM theirs)"}
+        tests = {
+            "patient_id": "lower(patient_id::VARCHAR) = lower($2)",
+            "image_id": "image_id::VARCHAR IN (FROM theirs)",
+        }
         theirs = " OR ".join(test for key, test in tests.items() if key in columns) or "false"
         here = "cohort::VARCHAR = $1" if "cohort" in columns else "$1 IS NOT NULL"
         try:
-            [count] = column(db, f"DELETE FROM {table} WHERE {here} AND $2 IS NOT NULL AND ({theirs})", [cohort, patient])
+            [count] = column(
+                db, f"DELETE FROM {table} WHERE {here} AND $2 IS NOT NULL AND ({theirs})", [cohort, patient]
+            )
         except duckdb.ConstraintException:  # another of their tables refers to the row; it is reported below
             count = 0
         if count:
@@ -121,7 +129,9 @@ def _clean_analysts_tables(
         SELECT view_name FROM duckdb_views() WHERE database_name = 'warehouse' AND contains(sql, $1)
         UNION ALL SELECT population FROM _named WHERE contains(predicate, $1)
     """
-    return cleaned, mentions + [n for n in column(db, definitions, [schema.literal(patient)]) if n not in schema.relations()]
+    return cleaned, mentions + [
+        n for n in column(db, definitions, [schema.literal(patient)]) if n not in schema.relations()
+    ]
 
 
 def drop_orphans(writer: Writer) -> None:

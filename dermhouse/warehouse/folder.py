@@ -11,6 +11,7 @@ from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
+lazy import polars as pl
 
 from dermhouse.errors import DermhouseError
 
@@ -37,6 +38,14 @@ class Folder:
     @property
     def report(self) -> Path:
         return self.root / "report.html"
+
+    @property
+    def demo(self) -> Path:
+        return self.root / "demo-cohorts"
+
+    @property
+    def sql_history(self) -> Path:
+        return self.root / ".sql-history"
 
     @property
     def training(self) -> Path:
@@ -104,6 +113,10 @@ def records(db: DuckDBPyConnection, query: str, parameters: object = None) -> li
     cursor = db.execute(query, parameters)
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def frame(db: DuckDBPyConnection, query: str, parameters: object = None) -> pl.DataFrame:
+    return db.sql(query, params=parameters).pl()
 
 
 def column(db: DuckDBPyConnection, query: str, parameters: object = None) -> list[Any]:

@@ -29,7 +29,11 @@ def regroup(writer: Writer) -> None:
     n = int(a.max(initial=-1)) + 1
     pictures = _first_of_component(n, a[copies], b[copies])
     lone = np.bincount(pictures)[pictures] == 1
-    firsts = {"node": np.arange(n), "of_group": _first_of_component(n, a, b), "of_picture": pa.array(pictures, mask=lone)}
+    firsts = {
+        "node": np.arange(n),
+        "of_group": _first_of_component(n, a, b),
+        "of_picture": pa.array(pictures, mask=lone),
+    }
     db.register("firsts", pa.table(firsts))
     db.execute(
         """

@@ -4,12 +4,12 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
+from duckdb import DuckDBPyConnection
 lazy import polars as pl
 lazy import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from . import populations
-from .folder import column
+from .folder import column, frame
 from .writer import Writer
 
 type JobKey = tuple[str, str, str, str, str, str]
@@ -53,12 +53,20 @@ def settle(writer: Writer, *, erase: bool = False) -> None:
 def retire(writer: Writer, jobs: list[str]) -> None:
     writer.drop_files(owners=jobs)
     writer.db.execute("DELETE FROM _dependencies WHERE job IN (SELECT unnest(?::VARCHAR[]))", [jobs])
-    writer.db.execute("UPDATE analyses SET status = 'stale', note = NULL WHERE job IN (SELECT unnest(?::VARCHAR[]))", [jobs])
+    writer.db.execute(
+        "UPDATE analyses SET status = 'stale', note = NULL WHERE job IN (SELECT unnest(?::VARCHAR[]))", [jobs]
+    )
 
 
 def forget(writer: Writer, jobs: list[str]) -> None:
     retire(writer, jobs)
     writer.db.execute("DELETE FROM analyses WHERE job IN (SELECT unnest(?::VARCHAR[]))", [jobs])
+
+
+def targets(db: DuckDBPyConnection) -> dict[str, list[str] | None]:
+    """The targets that each deployed classifier answers for, and None for each encoder."""
+    query = "SELECT encoder, list(DISTINCT target) FILTER (target IS NOT NULL) FROM encoders LEFT JOIN _answers USING (encoder) GROUP BY ALL ORDER BY encoder"
+    return dict(db.execute(query).fetchall())
 
 
 def recorded(db: DuckDBPyConnection, protocol: str) -> dict[JobKey, str | None]:
@@ -83,23 +91,28 @@ class Inputs:
             FROM _members WHERE protocol = $protocol
             ORDER BY if($protocol = 'paper', coalesce(dataset, cohort), ''), cohort, if($protocol = 'paper', source_row, 0), image_id
         """
-        self._members = db.execute(members, {"protocol": protocol}).pl()
-        self._inputs = db.execute("SELECT * EXCLUDE (protocol, digest) FROM _inputs WHERE protocol = ?", [protocol]).pl()
+        everyone = frame(db, members, {"protocol": protocol})
+        inputs = frame(db, "SELECT * EXCLUDE (protocol, digest) FROM _inputs WHERE protocol = ?", [protocol])
+        self._members, self._no_members = everyone.partition_by("population", as_dict=True), everyone.clear()
+        self._inputs, self._no_inputs = inputs.partition_by("encoder", "population", as_dict=True), inputs.clear()
 
-    def has(self, encoder: str, population: str) -> bool:
-        return not self._inputs.filter(encoder=encoder, population=population).is_empty()
+    def n_members(self, population: str) -> int:
+        return self._members.get((population,), self._no_members).height
+
+    def size(self, encoder: str, population: str) -> int:
+        return self._inputs.get((encoder, population), self._no_inputs).height
 
     def rows(self, encoder: str, population: str, target: str | None = None) -> pl.DataFrame:
         """Every member, with the key and the slot of its vector, or of its answer for `target`, if it has one."""
-        inputs = self._inputs.filter(pl.col("target").eq_missing(target), encoder=encoder, population=population)
-        rows = self._members.filter(population=population).join(
+        inputs = self._inputs.get((encoder, population), self._no_inputs).filter(pl.col("target").eq_missing(target))
+        rows = self._members.get((population,), self._no_members).join(
             inputs.select("cohort", "image_id", "key"), on=["cohort", "image_id"], how="left", maintain_order="left"
         )
         rows = rows.with_columns(slot=pl.when(pl.col("key").is_not_null()).then(pl.col("key").cum_count() - 1))
         if target is None:
             return rows
         query = "SELECT key, predicted, confidence, probabilities FROM _model_answers WHERE encoder = ? AND target = ?"
-        return rows.join(self.writer.db.execute(query, [encoder, target]).pl(), on="key", maintain_order="left")
+        return rows.join(frame(self.writer.db, query, [encoder, target]), on="key", maintain_order="left")
 
     def predictions(self, probe: JobKey) -> pl.DataFrame:
         """cohort, image_id, fold, c and predicted. Empty if the probe could not run."""
@@ -122,8 +135,14 @@ def store(
     for job, facts, _ in finished:
         for relation, table in facts.items():
             keys = {name: pa.repeat(value, table.num_rows) for name, value in zip(KEY_COLUMNS, job, strict=False)}
-            writer.add_table(relation, job_id(job), pa.table(keys | dict(zip(table.column_names, table.columns, strict=True))))
-    _insert(writer, "analyses", [(*job, "done" if facts else "skipped", note, settings, job_id(job)) for job, facts, note in finished])
+            writer.add_table(
+                relation, job_id(job), pa.table(keys | dict(zip(table.column_names, table.columns, strict=True)))
+            )
+    _insert(
+        writer,
+        "analyses",
+        [(*job, "done" if facts else "skipped", note, settings, job_id(job)) for job, facts, note in finished],
+    )
     _insert(writer, "_dependencies", [(job_id(job), *read, digest) for job, read, digest in dependencies])
 
 

@@ -86,7 +86,9 @@ def point(db: DuckDBPyConnection, name: str, files: list[Path]) -> None:
 def _over_files(relation: Relation, files: list[Path]) -> str:
     """With no file there is no Parquet schema to read, so the view's columns and types come from its definition."""
     columns = re.findall(r"(?m)^    (\w+) (.+?),?$", relation.sql)
-    selected = ", ".join(f"{identifier(name) if files else 'NULL'}::{kind} AS {identifier(name)}" for name, kind in columns)
+    selected = ", ".join(
+        f"{identifier(name) if files else 'NULL'}::{kind} AS {identifier(name)}" for name, kind in columns
+    )
     # A folder's name may look like a glob or a Hive partition.
     paths = ", ".join(literal(glob.escape(str(path))) for path in files)
     source = f"FROM read_parquet([{paths}], hive_partitioning = false)" if files else "WHERE false"

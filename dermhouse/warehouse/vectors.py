@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Literal
 
+from duckdb import DuckDBPyConnection
 lazy import numpy as np
 lazy import polars as pl
 lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
-from duckdb import DuckDBPyConnection
 lazy from numpy.typing import NDArray
 
-from .folder import Folder, column
+from .folder import Folder, column, frame
+from .populations import images_where
 from .writer import Writer
 
 SEPARATOR = "\x1f"
@@ -76,13 +77,23 @@ def gather(db: DuckDBPyConnection, folder: Folder, encoder: StoredEncoder, keys:
     """The vectors under these keys, in their order, reading only the shards that hold them."""
     db.register("wanted", keys.to_frame("key").with_row_index("slot").to_arrow())
     query = "SELECT shard, shard_row, slot FROM _vectors JOIN wanted USING (key) WHERE encoder = ?"
-    places = db.execute(query, [encoder.name]).pl()
+    places = frame(db, query, [encoder.name])
     db.unregister("wanted")
     assert places.height == len(keys), "each key has exactly one vector"
     result = np.empty((len(keys), encoder.width or 0), np.float32)
     for (shard,), rows in places.group_by("shard"):
         result[rows["slot"].to_numpy()] = read_shard(folder, shard)[rows["shard_row"].to_numpy()]
     return result
+
+
+def images_with_keys(db: DuckDBPyConnection, encoder: str, where: str) -> pl.DataFrame:
+    """The images that meet a condition and have a vector, each with that vector's key."""
+    db.register("chosen", images_where(db, where))
+    query = """
+        SELECT chosen.*, key FROM chosen JOIN _keys USING (cohort, image_id) JOIN _vectors USING (key)
+        WHERE encoder = ? ORDER BY cohort, image_id
+    """
+    return frame(db, query, [encoder])
 
 
 def drop_where(writer: Writer, condition: str, parameters: object = None) -> None:
@@ -95,7 +106,7 @@ def drop_where(writer: Writer, condition: str, parameters: object = None) -> Non
         ORDER BY shard, shard_row
     """
     shards = writer.db.execute(hit, parameters).fetchall()
-    rest = writer.db.execute(kept, parameters).pl().partition_by("shard", as_dict=True) if shards else {}
+    rest = frame(writer.db, kept, parameters).partition_by("shard", as_dict=True) if shards else {}
     for encoder, shard in shards:
         if (rows := rest.get((shard,))) is not None:
             add_shard(writer, encoder, rows["key"], read_shard(writer.folder, shard)[rows["shard_row"].to_numpy()])
@@ -118,35 +129,40 @@ def drop_replaced(writer: Writer, earlier: list[str], encoder: str) -> None:
     """Drop from the `earlier` shards what the encoder's newer shards hold again."""
     newer = "SELECT key FROM _vectors WHERE encoder = $encoder AND NOT list_contains($earlier, shard)"
     if earlier:
-        drop_where(writer, f"list_contains($earlier, shard) AND key IN ({newer})", {"earlier": earlier, "encoder": encoder})
+        drop_where(
+            writer, f"list_contains($earlier, shard) AND key IN ({newer})", {"earlier": earlier, "encoder": encoder}
+        )
 
 
 def set_answers(writer: Writer, model: str, target: str, answers: pl.DataFrame) -> None:
     """`answers` has key, predicted, confidence and probabilities, and replaces earlier answers under those keys."""
     db, named = writer.db, {"model": model, "target": target}
     db.register("incoming", answers.to_arrow())
-    db.execute("DELETE FROM _answers WHERE encoder = $model AND target = $target AND key IN (SELECT key FROM incoming)", named)
+    db.execute(
+        "DELETE FROM _answers WHERE encoder = $model AND target = $target AND key IN (SELECT key FROM incoming)", named
+    )
     db.execute("INSERT INTO _answers BY NAME SELECT $model AS encoder, $target AS target, * FROM incoming", named)
     db.unregister("incoming")
 
 
 def missing(db: DuckDBPyConnection, names: Sequence[str], cohorts: Sequence[str]) -> pl.DataFrame:
     """The sha256, a path and the encoders of each picture in these cohorts that one of them has yet to embed."""
-    return db.execute(
+    return frame(
+        db,
         """
         WITH pictures AS (
-            SELECT sha256 AS key, list(DISTINCT path) AS paths FROM _rows
+            SELECT sha256 AS key, min(path) AS path FROM _rows
             WHERE list_contains($cohorts, cohort) AND sha256 NOT IN (SELECT sha256 FROM _unreadable WHERE lasting)
                 AND sha256 IS NOT NULL
             GROUP BY ALL
         )
-        SELECT key AS sha256, list_sort(any_value(paths)) AS paths, list_sort(list(encoder)) AS encoders
+        SELECT key AS sha256, any_value(path) AS path, list_sort(list(encoder)) AS encoders
         FROM pictures CROSS JOIN (SELECT unnest($names::VARCHAR[]) AS encoder) ANTI JOIN _vectors USING (encoder, key)
         GROUP BY key
-        ORDER BY paths
+        ORDER BY path
         """,
         {"names": list(names), "cohorts": list(cohorts)},
-    ).pl()
+    )
 
 
 def set_unreadable(writer: Writer, tried: Sequence[str], failures: Sequence[tuple[str, str, bool]]) -> None:

@@ -140,7 +140,9 @@ class Writer:
         """Create the relations, or point them at where the folder now is."""
         self.db.execute("BEGIN")
         self.db.execute(schema.relations()["_files"].sql)
-        schema.install(self.db, {name: self._files_of(name) for name in column(self.db, "SELECT DISTINCT relation FROM _files")})
+        schema.install(
+            self.db, {name: self._files_of(name) for name in column(self.db, "SELECT DISTINCT relation FROM _files")}
+        )
         self.db.execute("DELETE FROM _meta")
         self.db.executemany("INSERT INTO _meta VALUES (?, ?)", list(meta.items()))
         self.db.execute("COMMIT")
@@ -164,6 +166,7 @@ class Writer:
                 path.unlink()
         if erasing:
             self.folder.report.unlink(missing_ok=True)
+            self.folder.sql_history.unlink(missing_ok=True)
             shutil.rmtree(self.folder.training, ignore_errors=True)
         self._erased = erasing
 

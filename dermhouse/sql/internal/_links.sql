@@ -3,10 +3,13 @@
 -- link: Images with the same link are in one group
 -- same_picture: True if they are also copies of one picture
 CREATE OR REPLACE VIEW _links AS
-WITH lesion_owners AS (
+WITH ids AS (
+    SELECT cohort, image_id, lower(patient_id) AS patient_id, lower(lesion_id) AS lesion_id FROM _rows
+),
+lesion_owners AS (
     -- A row that names no patient takes its lesion's, unless several patients use that lesion id.
     SELECT cohort, lesion_id, min(patient_id) AS owner
-    FROM _rows
+    FROM ids
     WHERE lesion_id IS NOT NULL
     GROUP BY ALL
     HAVING min(patient_id) = max(patient_id)
@@ -19,7 +22,7 @@ SELECT
         ELSE 'lesion ' || cohort || chr(31) || lesion_id
     END AS link,
     false AS same_picture
-FROM _rows LEFT JOIN lesion_owners USING (cohort, lesion_id)
+FROM ids LEFT JOIN lesion_owners USING (cohort, lesion_id)
 WHERE coalesce(patient_id, lesion_id) IS NOT NULL
 UNION ALL
 SELECT cohort, image_id, 'bytes ' || sha256, true FROM _rows WHERE sha256 IS NOT NULL

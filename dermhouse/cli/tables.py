@@ -1,0 +1,71 @@
+"""Rows on the screen."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from dermhouse.commands import Warehouse
+from dermhouse.errors import DermhouseError
+from dermhouse.warehouse import exports
+
+MOST_ROWS = 1000
+SHOWN_OF_A_LIST = 4
+
+
+def show_query(warehouse: Warehouse, script: str, format: str) -> None:
+    if format == "parquet":
+        raise DermhouseError("Parquet needs a file. Name one with -o.")
+    with warehouse.query(script) as rows:
+        if rows is None:
+            return
+        if format == "table":
+            # Time zones would need another library in Python, and DuckDB spells times well itself.
+            cells = (f"#{i}::VARCHAR" if "TIME" in str(kind) else f"#{i}" for i, kind in enumerate(rows.types, 1))
+            fetched = rows.project(", ".join(cells)).limit(MOST_ROWS + 1).fetchall()
+            show(rows.columns, fetched[:MOST_ROWS])
+            if len(fetched) > MOST_ROWS:
+                print(f"Only the first {MOST_ROWS:,} rows are shown. --format csv or -o gives all.", file=sys.stderr)
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            exports.write(rows, Path(folder, "rows"), format)
+            with Path(folder, "rows").open(encoding="utf-8", newline="") as file:
+                shutil.copyfileobj(file, sys.stdout)
+
+
+def show(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Aligned columns with nothing cut off, since a number without its end is a wrong number."""
+    lines = [[_cell(value) for value in row] for row in [header, *rows]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    numeric = [any(type(row[place]) in (int, float) for row in rows) for place in range(len(header))]
+    lines.insert(1, ["─" * width for width in widths])
+    for line in lines:
+        padded = (
+            text.rjust(w) if right else text.ljust(w) for text, w, right in zip(line, widths, numeric, strict=True)
+        )
+        print("  ".join(padded).rstrip())
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return "NULL"
+        case bool():
+            return str(value).lower()
+        case float():
+            return f"{value:.2e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+        case list() | tuple():
+            is_vector = len(value) > 2 * SHOWN_OF_A_LIST and isinstance(value[0], float)
+            shown = (
+                [*map(_cell, value[:SHOWN_OF_A_LIST]), f"… {len(value):,} values"] if is_vector else map(_cell, value)
+            )
+            return f"[{', '.join(shown)}]"
+        case dict():
+            return "{" + ", ".join(f"{_cell(key)}: {_cell(each)}" for key, each in value.items()) + "}"
+    return printable(str(value))
+
+
+def printable(text: str) -> str:
+    """A label must not be able to move the cursor or recolour the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,0 +1,16 @@
+"""Each command is one method of `Warehouse`. The modules here wire the stages, which do not know each other."""
+
+from .auditing import Auditing
+from .importing import Importing
+from .maintaining import Maintaining
+
+
+class Warehouse(Auditing, Importing, Maintaining):
+    """A warehouse folder. The object holds no connection and no lock between calls.
+
+    >>> warehouse = Warehouse("warehouse")
+    >>> warehouse.ingest("clinic.xlsx", images="photos")
+    >>> warehouse.embed()
+    >>> warehouse.analyze()
+    >>> warehouse.sql("FROM tone_gap")
+    """

@@ -1,0 +1,108 @@
+"""The main job, from folders to a finding."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike as OsPath
+
+from dermhouse.errors import DermhouseError
+lazy from dermhouse.analysis.protocol import protocol_named
+lazy from dermhouse.demo import draw_cohorts
+lazy from dermhouse.embed import registry
+lazy from dermhouse.report.finding import Finding, find
+lazy from dermhouse.warehouse import store, vectors
+lazy from dermhouse.warehouse.folder import column
+
+from .analyzing import Analyzed, Analyzing
+from .base import Names, PathLike, as_list
+from .embedding import Embedded, Embedding
+from .ingesting import Ingested, Ingesting
+from .querying import Querying
+
+type Step = Ingested | Embedded | Analyzed
+
+
+@dataclass(frozen=True)
+class Audited:
+    ingested: list[Ingested]
+    embedded: Embedded
+    analyzed: Analyzed
+    finding: Finding
+
+
+class Auditing(Ingesting, Embedding, Analyzing, Querying):
+    def audit(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        encoders: Names = (),
+        cohort: str | None = None,
+        images: PathLike | None = None,
+        mapping: Mapping[str, str] = frozendict(),
+        replace: bool = False,
+        precision: str = "auto",
+        device: str = "auto",
+        weights: PathLike | None = None,
+        protocol: str = "strict",
+        source: Names = (),
+        shift: Names = (),
+        tone: Names = (),
+        cluster: str | None = None,
+        on_step: Callable[[Step], object] = lambda step: None,
+    ) -> Audited:
+        """Ingest, embed, analyse and report, doing only what is new. `on_step` hears each result as it comes."""
+        sources = [paths] if isinstance(paths, str | OsPath) else list(paths)
+        if len(sources) > 1 and (cohort or mapping):
+            raise DermhouseError(
+                "--as and --map describe one cohort. Ingest it on its own first, then audit without them."
+            )
+        protocol_named(protocol)
+        to_embed = self._to_embed(as_list(encoders))
+
+        def heard[S: Step](step: S) -> S:
+            on_step(step)
+            return step
+
+        ingested = [
+            heard(self.ingest(path, cohort=cohort, images=images, mapping=mapping, replace=replace)) for path in sources
+        ]
+        embedded = Embedded({})
+        if to_embed or not encoders:
+            embedded = heard(self.embed(to_embed, precision=precision, device=device, weights=weights, cluster=cluster))
+        analyzed = heard(
+            self.analyze(protocol=protocol, encoders=encoders, source=source, shift=shift, tone=tone, cluster=cluster)
+        )
+        return Audited(ingested, embedded, analyzed, self.finding(protocol=protocol))
+
+    def demo(
+        self,
+        *,
+        encoders: Names = (),
+        protocol: str = "strict",
+        device: str = "auto",
+        on_step: Callable[[Step], object] = lambda step: None,
+    ) -> Audited:
+        """Audit drawn cohorts with planted effects. They are written into the warehouse's folder."""
+        if self._folder.catalog.exists():
+            with store.reading(self._folder) as db:
+                if real := column(db, "SELECT cohort FROM cohorts WHERE NOT synthetic"):
+                    raise DermhouseError(
+                        f"{self.path} holds real cohorts ({', '.join(real)}), which drawn ones must not mix with. "
+                        "Run `dermhouse -w demo-warehouse demo`."
+                    )
+        paths = draw_cohorts(self._folder.demo)
+        return self.audit(paths, encoders=encoders, protocol=protocol, device=device, on_step=on_step)
+
+    def finding(self, *, protocol: str = "strict") -> Finding:
+        """What the current results show, in plain sentences."""
+        with store.reading(self._folder) as db:
+            return find(db, protocol_named(protocol).name)
+
+    def _to_embed(self, names: list[str]) -> list[str]:
+        """Those that were not imported. A misspelt name is refused here, before any long work."""
+        stored = {}
+        if self._folder.catalog.exists():
+            with store.reading(self._folder) as db:
+                stored = vectors.encoders(db)
+        for name in set(names) - stored.keys():
+            registry.check_name(name)
+        return [name for name in names if name not in stored or stored[name].kind == "computed"]

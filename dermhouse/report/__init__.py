@@ -1,0 +1,1 @@
+"""Relations in, words and figures out."""
