@@ -5,7 +5,7 @@ import sys
 
 from dermhouse.errors import DermhouseError
 
-from . import building, reading  # noqa: F401  (importing them registers their commands)
+from . import adapting, building, reading, reporting  # noqa: F401  (importing them registers their commands)
 from .app import app
 
 

@@ -1,0 +1,1 @@
+"""The commands that fit and apply classifiers, and find similar images."""
