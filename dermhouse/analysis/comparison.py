@@ -11,7 +11,7 @@ IDS = ["cohort", "image_id"]
 
 
 def comparison(protocol: Protocol, a: Sample, b: Sample) -> Outcome:
-    """The first's balanced accuracy less the second's. A probe that saw other images is fitted again on the shared ones."""
+    """The first's balanced accuracy less the second's. A probe that saw other images is refitted."""
     shared = a.rows.select(*IDS, "group").join(b.rows.select(IDS), on=IDS, how="semi", maintain_order="left")
     if shared.is_empty():
         raise CannotRun("the two encoders have no scored image in common")

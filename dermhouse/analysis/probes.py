@@ -124,10 +124,14 @@ def typical_c(tested: Sample) -> float:
 
 
 def score(statistic: str, tested: Sample, protocol: Protocol) -> Estimate:
-    """Balanced accuracy."""
+    """Balanced accuracy. A deployed classifier is not refitted, but a bootstrap of its small classes has too little
+    spread, so each adds about what one more right and one more wrong group would."""
     bootstrap = Bootstrap(tested.units(by_group=protocol.by_group), draws=protocol.draws)
-    inflation = 1 if tested.vectors is None else protocol.refit_inflation
-    return Estimate(statistic, bootstrap.balanced_accuracy(tested.labels, tested.hits), inflation=inflation)
+    draws = bootstrap.balanced_accuracy(tested.labels, tested.hits)
+    if tested.vectors is not None:
+        return Estimate(statistic, draws, inflation=protocol.refit_inflation)
+    sizes = tested.class_sizes()["n_groups"].sort().to_numpy()
+    return Estimate(statistic, draws, extra_variance=float(np.sum((1 / sizes) ** 2)) / len(sizes) ** 2)
 
 
 def probe(protocol: Protocol, sample: Sample) -> Outcome:

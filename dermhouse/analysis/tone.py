@@ -127,7 +127,7 @@ def _what_was_not_assessed(sizes: dict[str, int], pair: tuple[str, str] | None) 
     reasons = [
         f"{name} has too few groups to assess ({sizes[name]} of the {GROUPS_A_SIDE} needed)"
         if sizes[name] < GROUPS_A_SIDE
-        else f"{name} could not be assessed: under {GROUPS_A_SIDE} groups share a class, modality and site with another tone"
+        else f"{name} could not be assessed: too few groups share a class, modality and site with another tone"
         for name in PAIRS[0]
         if name not in (pair or ())
     ]

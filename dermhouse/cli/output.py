@@ -60,9 +60,7 @@ def step(done: Step) -> None:
                 print("Nothing to embed: the warehouse's vectors were all imported.")
             _left_out(done.unreadable)
         case Analyzed():
-            print(
-                f"{done.protocol}: ran {count(done.computed, 'analysis', 'analyses')}; {done.current:,} were up to date."
-            )
+            print(f"{done.protocol}: {count(done.computed, 'analysis', 'analyses')} run, {done.current:,} up to date.")
             warn(done.notes)
 
 

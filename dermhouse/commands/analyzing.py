@@ -146,7 +146,10 @@ class _Run:
 
 
 def _large_groups(db: DuckDBPyConnection) -> Iterator[str]:
-    query = "SELECT population, largest_group, n_images FROM populations WHERE largest_group > greatest(1, ? * n_images) ORDER BY ALL"
+    query = """
+        SELECT population, largest_group, n_images FROM populations
+        WHERE largest_group > greatest(1, ? * n_images) ORDER BY ALL
+    """
     for population, largest, n_images in db.execute(query, [LARGE_GROUP]).fetchall():
         yield (
             f"{population}: one group holds {largest:,} of its {n_images:,} images, so folds are uneven and intervals "

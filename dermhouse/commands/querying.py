@@ -77,7 +77,7 @@ class Querying(Commands):
 
     @contextmanager
     def query(self, query: str, parameters: Parameters = None) -> Iterator[DuckDBPyRelation | None]:
-        """As `sql`, but gives DuckDB's own relation, for results too large to hold. None if there are no rows to give."""
+        """As `sql`, but gives DuckDB's own relation, for results too large to hold, or None for a CREATE."""
         with analysts.run(self._folder, query, parameters) as rows:
             yield rows
 
