@@ -8,6 +8,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from dermhouse.errors import DermhouseError
 
 MAX_PIXELS = 120_000_000  # admits a 108-megapixel phone camera, and takes half a gigabyte to decode
+MAX_ASPECT = 100  # enlarging a thinner sliver for an encoder could take gigabytes
 
 # Pillow knows dozens more, one of which (EPS) it reads by running a program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")
@@ -64,6 +65,8 @@ def _open(data: bytes) -> Image.Image:
     image = Image.open(io.BytesIO(data), formats=[name for name in _FORMATS if name in Image.OPEN])
     if image.width * image.height > MAX_PIXELS:
         raise DermhouseError(f"{_TOO_LARGE} ({image.width}×{image.height})")
+    if max(image.size) > MAX_ASPECT * min(image.size):
+        raise DermhouseError(f"the image is a sliver of {image.width}×{image.height} pixels")
     return image
 
 

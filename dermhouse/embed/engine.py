@@ -103,7 +103,7 @@ class Embedder:
             try:
                 with quietly():
                     runner = self._runner(encoder, runtime, precision)
-                    cosine = _cosine(runner(encoder.reference_pixels)[0], encoder.reference_vector)
+                    cosine = self._agreement(runner, encoder)
             except DermhouseError:
                 raise
             except Exception as error:  # export and conversion fail in as many ways as there are models
@@ -115,6 +115,13 @@ class Embedder:
                 return runner
             failure = f"in {runner.precision} on {runtime}, one image's vectors had a cosine of only {cosine:.4f}"
         raise DermhouseError(f"{name} does not give repeatable vectors on {self.device} ({failure}).")
+
+    def _agreement(self, runner: Runner, encoder: Encoder) -> float:
+        """The least cosine with the plain forward pass. Each stream or GPU has its own graph, so all get a batch."""
+        batch = encoder.reference_pixels.repeat(CPU_BATCH, axis=0)
+        batches = [batch] * max(self._threads, len(self._devices))
+        vectors = np.concatenate(list(map_ahead(runner, batches, threads=self._threads)))
+        return float(torch.cosine_similarity(torch.tensor(vectors), torch.tensor(encoder.reference_vector)[None]).min())
 
     def _candidates(self, *, exact: bool) -> list[tuple[str, str]]:
         if self.device == "cpu":
@@ -173,7 +180,3 @@ def _keep_finite(name: str, photos: list[Photo], vectors: NDArray[np.float32]) -
     for row in np.flatnonzero(~finite):
         reason = f"{name} gave a vector that is not finite; try `--precision fp32`"
         yield Unreadable(replace(photos[row], encoders=(name,)), reason, lasting=False)
-
-
-def _cosine(a: NDArray[np.float32], b: NDArray[np.float32]) -> float:
-    return 1.0 if np.array_equal(a, b) else float(torch.cosine_similarity(torch.tensor(a), torch.tensor(b), dim=0))

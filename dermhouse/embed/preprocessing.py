@@ -14,8 +14,6 @@ type Colour = tuple[float, float, float]
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CLIP_MEAN, CLIP_STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 
-_MAX_ASPECT = 100
-
 
 @dataclass(frozen=True, kw_only=True)
 class Preprocessing:
@@ -59,8 +57,6 @@ class Preprocessing:
         if not isinstance(self.resize, int):
             return self.resize
         shorter, longer = sorted(image.size)
-        if longer > _MAX_ASPECT * shorter:  # enlarging a sliver could take gigabytes
-            raise DermhouseError(f"the image is a sliver of {image.width}×{image.height} pixels")
         scaled = int(self.resize * longer / shorter)
         return (self.resize, scaled) if image.height == shorter else (scaled, self.resize)
 

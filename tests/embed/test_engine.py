@@ -8,12 +8,14 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from benchmarks.engine import cosines
 from dermhouse import photos
 from dermhouse.embed import engine
 from dermhouse.embed.engine import Embedder
 from dermhouse.embed.loading import load_encoder
+from dermhouse.embed.openvino_runner import OpenVinoRunner
 from dermhouse.embed.preprocessing import Preprocessing
 from dermhouse.embed.records import Embedded, Photo, Unreadable
 from dermhouse.embed.registry import EncoderSpec, register_encoder
@@ -87,7 +89,7 @@ def test_a_vector_that_is_not_finite_is_never_given(pictures, tmp_path):
 
 def test_a_vector_does_not_depend_on_the_other_encoders(tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (1600, 2000, 3), dtype=np.uint8)
-    photos.Image.fromarray(noise).save(large := tmp_path / "large.jpg")
+    Image.fromarray(noise).save(large := tmp_path / "large.jpg")
     encoders = {"reduced": SMALL, "exact": SMALL, "larger": Preprocessing(resize=300, crop=(16, 16))}
     together = embedder_of({"exact": "fp32"}, **encoders)
     assert [info.exact for info in together.encoders.values()] == [False, True, False]
@@ -143,6 +145,12 @@ def test_a_conversion_that_changes_the_vectors_is_not_used(pictures, caplog):
     assert embedder.encoders["a"].runtime == "pytorch"
     assert "slower" in caplog.text
     assert cosines(embed(embedder, pictures), embed(embedder_of(a=SMALL), pictures)).min() > 0.999
+
+
+def test_one_faulty_stream_rules_a_runner_out(monkeypatch):
+    calls, call = itertools.count(), OpenVinoRunner.__call__
+    monkeypatch.setattr(OpenVinoRunner, "__call__", lambda *arguments: call(*arguments) * (-1) ** next(calls))
+    assert embedder_of(a=SMALL).encoders["a"].runtime == "pytorch"
 
 
 class Cramped(Small):

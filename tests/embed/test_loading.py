@@ -63,6 +63,21 @@ print(sys.modules["openvino.tools.ovc.telemetry_utils"].tm.__name__)
     assert run_python(code) == (0, "openvino.tools.ovc.telemetry_stub\n", "")
 
 
+def test_the_engine_runs_with_only_a_gpu_hosts_libraries(tmp_path):
+    models.write_timm(tmp_path)
+    code = f"""
+import sys
+sys.modules.update(dict.fromkeys(["openvino", "open_clip", "peft", "pillow_heif", "duckdb", "polars"]))
+import benchmarks.engine, dermhouse.embed.training, dermhouse.embed.lora
+embed = benchmarks.engine.engine([{f"timm:{tmp_path}"!r}], "cpu", "auto")
+print([vectors.shape for vectors in embed([{str(tmp_path / "a.png")!r}]).values()])
+"""
+    Image.new("RGB", (50, 40)).save(tmp_path / "a.png")
+    status, printed, warned = run_python(code)
+    assert (status, printed) == (0, "[(1, 96)]\n")
+    assert "runs on pytorch in fp32" in warned
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [
