@@ -230,10 +230,13 @@ def under_no_tone_effect(db, scenario):
             yield coverage(db, "thin cells", "condition_performance WHERE thin", "accuracy", truth)
     slices = "slice_scores('scored_images', {tone: tone_group})"
     for metric in ("balanced_accuracy", *(("sensitivity", "specificity") * (scenario.target == "malignant"))):
-        yield coverage(db, f"slice {metric}", slices, metric, by="tone", low=f"{metric}_low", high=f"{metric}_high")
+        yield coverage(
+            db, f"slice {metric}", slices, metric, by="encoder, tone", low=f"{metric}_low", high=f"{metric}_high"
+        )
 
 
 def of_vectors(db, scenario):
+    yield coverage(db, "cells", "condition_performance", "accuracy", by="encoder, tone_group, condition")
     if scenario.target == "malignant":
         ends = {"low": "auroc_low", "high": "auroc_high"}
         yield coverage(db, "AUROC", "malignancy_scores", "auroc", by="tone_group", **ends)
@@ -249,7 +252,10 @@ def parts(db, mix, within):
     for component, planted in {"disease_mix": mix, "within_disease": within}.items():
         query = f"SELECT population, estimate AS value FROM gap_decomposition WHERE component = '{component}'"
         yield mean(db, f"mean {component}", query, planted - 0.01, planted + 0.01)
-    sums = "SELECT population, abs(sum(if(component = 'total', -estimate, estimate))) AS value FROM gap_decomposition GROUP BY ALL"
+    sums = """
+        SELECT population, abs(sum(if(component = 'total', -estimate, estimate))) AS value
+        FROM gap_decomposition GROUP BY ALL
+    """
     yield mean(db, "parts less total", sums, 0, 1e-9)
 
 

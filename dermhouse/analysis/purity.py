@@ -102,7 +102,7 @@ def _search(sample: Sample, units: Codes, *, common_width: bool) -> Search:
 
 def _queried(units: Codes) -> Mask:
     share = 1 if len(units) <= EXACT_UP_TO else SAMPLED_QUERIES / len(units)
-    return (np.random.default_rng(SEED).random(units.max() + 1) < share)[units]
+    return np.random.default_rng(SEED).random(int(units.max()) + 1)[units] < share
 
 
 def _chance(labels: Codes, groups: Codes | None) -> Floats:

@@ -1,0 +1,26 @@
+PYTHON ?= python3.15
+BIN := .venv/bin
+
+.PHONY: demo test lint bench simulate
+
+demo: .venv/installed
+	$(BIN)/dermhouse -w demo-warehouse demo
+
+test: .venv/installed
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed
+
+simulate: .venv/installed
+	$(BIN)/python -m benchmarks.simulation
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable '.[embed,cluster]' --group dev
+	touch $@

@@ -1,0 +1,64 @@
+"""scikit-learn defines the right answer."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupShuffleSplit
+from sklearn.neighbors import NearestNeighbors
+
+from dermhouse.analysis.features import Scaler, Spectrum
+from dermhouse.analysis.logistic import Descent, Linear, balanced_weights
+from dermhouse.analysis.purity import nearest
+from dermhouse.analysis.splits import held_out, stratified_folds
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_solver_finds_scikit_learns_minimum(seed):
+    rng = np.random.default_rng(seed)
+    n, width, n_classes = rng.choice([40, 400]), rng.choice([1, 8, 300]), rng.choice([2, 3, 9])
+    c = 10.0 ** rng.integers(-4, 1)
+    labels = np.concatenate([np.arange(n_classes), rng.choice(n_classes, n, p=rng.dirichlet(np.ones(n_classes)))])
+    x = rng.normal(size=(len(labels), width)) + rng.normal(size=(n_classes, width))[labels] / width**0.5
+    x = (x @ rng.normal(size=(width, width)) * 5 + 100).astype(np.float32)
+    x[:, 1::7] = 3.3  # constant features
+    Scaler.fit_in_place(x)
+
+    descent = Descent(x, labels, balanced_weights(labels), c=c, start=Linear.zeros(n_classes, width))
+    ours = descent.converge(Spectrum.of(x), tolerance=1e-7).probabilities(x)
+    theirs = LogisticRegression(alpha=1 / c, class_weight="balanced", tol=1e-10, max_iter=10_000)
+    np.testing.assert_allclose(ours, theirs.fit(x.astype(float), labels).predict_proba(x), atol=5e-3)
+
+
+def test_vectors_that_are_all_alike_give_even_odds():
+    x, labels = np.full((30, 4), 7, np.float32), np.arange(30) % 3
+    Scaler.fit_in_place(x)
+    descent = Descent(x, labels, balanced_weights(labels), c=1, start=Linear.zeros(3, 4))
+    np.testing.assert_allclose(descent.converge(Spectrum.of(x), tolerance=1e-4).probabilities(x), 1 / 3, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_papers_split_is_group_shuffle_split(seed):
+    groups = np.random.default_rng(seed).integers(10 + 37 * seed, size=500) * 3
+    _, test = next(GroupShuffleSplit(1, test_size=0.3, random_state=42).split(groups, groups=groups))
+    assert np.flatnonzero(held_out(groups, share=0.3)).tolist() == test.tolist()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_folds_keep_groups_whole_and_every_class_in_each(seed):
+    rng = np.random.default_rng(seed)
+    of_group = np.concatenate([np.repeat(np.arange(5), 10), rng.integers(2, size=200)])
+    groups = np.repeat(np.arange(250), rng.geometric(0.4, 250))
+    labels = np.where((rng.random(len(groups)) < 0.1) & (np.diff(groups, prepend=-1) == 0), 0, of_group[groups])
+    folds = stratified_folds(labels, groups, n_folds=5)
+    assert len({*zip(groups, folds, strict=True)}) == 250
+    assert len({*zip(labels, folds, strict=True)}) == 25
+    assert np.ptp(np.bincount(folds)) < 0.05 * len(folds)
+
+
+def test_neighbours_are_the_nearest_outside_the_group_however_large():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(40), [150, 30, 5, *[2] * 37])
+    x = (rng.normal(size=(len(groups), 12)) + 2 * rng.normal(size=(40, 12))[groups]).astype(np.float32)
+    order = NearestNeighbors(n_neighbors=len(x), metric="cosine").fit(x).kneighbors(x)[1]
+    expected = [row[groups[row] != group][:10].tolist() for row, group in zip(order, groups, strict=True)]
+    assert nearest(x.copy(), groups, np.arange(len(x)))[0].tolist() == expected
