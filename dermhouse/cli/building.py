@@ -187,9 +187,8 @@ def check(
     """Verify every file and relation."""
     checked = opened(context).check(repair=repair)
     if checked.repaired:
-        print(
-            f"Forgot {output.count(checked.repaired, 'damaged file')}. Embed or import, then analyze, to make them again."
-        )
+        forgotten = output.count(checked.repaired, "damaged file")
+        print(f"Forgot {forgotten}. Embed or import, then analyze, to make them again.")
     if checked.faults:
         output.warn(checked.faults)
         raise typer.Exit(1)

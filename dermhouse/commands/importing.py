@@ -1,12 +1,13 @@
 """Vectors and predictions made elsewhere."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 lazy import numpy as np
 lazy import polars as pl
-lazy from numpy.typing import ArrayLike
+lazy from numpy.typing import ArrayLike, NDArray
 
 from dermhouse.analysis.plan import MODEL_PREFIX
 from dermhouse.analysis.protocol import TARGETS
@@ -18,7 +19,7 @@ lazy from dermhouse.warehouse.writer import Writer
 
 from .analyzing import Analyzing
 from .base import PathLike, as_path, require_known, require_plain
-from .embedding import overlaps_of
+from .embedding import SHARD_BYTES, overlaps_of
 from .ingesting import as_table
 
 
@@ -36,33 +37,29 @@ class Importing(Analyzing):
     def import_embeddings(
         self, source: PathLike | tuple[Sequence[str], ArrayLike], *, encoder: str, cohort: str
     ) -> Imported:
-        """Store vectors from a .npz, Parquet or CSV file, or from `(ids, vectors)`. They replace any of the same images."""
+        """Store vectors from a .npz, Parquet or CSV file, or `(ids, vectors)`, replacing any of the same images."""
         require_plain("an encoder", encoder)
         if encoder.startswith(MODEL_PREFIX):
             raise DermhouseError(f"Names that start with {MODEL_PREFIX} are for import-predictions. Choose another.")
         batches = (
             ingest.vectors_from_arrays(*source) if isinstance(source, tuple) else ingest.read_vectors(as_path(source))
         )
-        with store.writing(self._folder) as writer:
-            matcher = _Matcher(writer, cohort)
+        with store.writing(self._folder) as writer, tempfile.TemporaryFile(dir=self._folder.staging) as spool:
+            require_known("cohort", cohort, column(writer.db, "SELECT cohort FROM cohorts"))
             stored = vectors.encoders(writer.db).get(encoder)
             if stored and stored.kind != "imported":
                 raise DermhouseError(
                     f"The vectors of {encoder} were embedded here, and imported ones cannot be mixed with them. "
                     "Import under another name."
                 )
-            earlier, width = vectors.shards_of(writer.db, encoder), stored.width if stored else None
-            for ids, batch in batches:
-                width = width or batch.shape[1]
-                if batch.shape[1] != width:
-                    raise DermhouseError(
-                        f"The vector of {ids[0]} is {batch.shape[1]} wide, and those of {encoder} are {width} wide. "
-                        "Import another encoder's vectors under another name."
-                    )
-                positions, keys = matcher.match(ids)
-                if len(keys):
-                    vectors.add_shard(writer, encoder, keys, batch[positions])
-            imported = matcher.finish(encoder)
+            ids, width = _spool(batches, spool, stored)
+            positions, keys, imported = _match(writer, ids, encoder, cohort)
+            earlier, step = vectors.shards_of(writer.db, encoder), SHARD_BYTES // (4 * width)
+            for start in range(0, len(ids), step):
+                batch = np.frombuffer(spool.read(4 * width * step), np.float32).reshape(-1, width)
+                here = slice(*np.searchsorted(positions, [start, start + step]).tolist())
+                if len(keys[here]):
+                    vectors.add_shard(writer, encoder, keys[here], batch[positions[here] - start])
             vectors.drop_replaced(writer, earlier, encoder)
             vectors.register(writer, vectors.StoredEncoder(encoder, "imported", width), overlaps_of(encoder))
             results.settle(writer)
@@ -78,9 +75,8 @@ class Importing(Analyzing):
         encoder = MODEL_PREFIX + model.removeprefix(MODEL_PREFIX)
         answers = ingest.read_predictions(as_table(source), target=target)
         with store.writing(self._folder) as writer:
-            matcher = _Matcher(writer, cohort)
-            positions, keys = matcher.match(answers["image_id"].to_list())
-            imported = matcher.finish(encoder)
+            require_known("cohort", cohort, column(writer.db, "SELECT cohort FROM cohorts"))
+            positions, keys, imported = _match(writer, answers["image_id"].to_list(), encoder, cohort)
             vectors.set_answers(writer, encoder, target, answers[positions].drop("image_id").with_columns(key=keys))
             vectors.register(writer, vectors.StoredEncoder(encoder, "model"))
             cohorts.relabel(writer, ingest.resolve_labels)
@@ -90,43 +86,48 @@ class Importing(Analyzing):
         return imported
 
 
-class _Matcher:
-    """Finds the images that an import names, batch by batch."""
-
-    def __init__(self, writer: Writer, cohort: str) -> None:
-        require_known("cohort", cohort, column(writer.db, "SELECT cohort FROM cohorts"))
-        self.writer, self.cohort, self.rows = writer, cohort, cohorts.names_of(writer.db, cohort)
-        self.matched = [pl.Series("image_id", [], pl.String)]
-        self.unmatched: list[str] = []
-
-    def match(self, ids: list[str]) -> tuple[np.ndarray, pl.Series]:
-        """The positions in `ids` that name an image, and those images' keys."""
-        found = ingest.match_ids(ids, self.rows)
-        positions = found["position"].to_numpy()
-        self.matched.append(found["image_id"])
-        self.unmatched += [ids[position] for position in np.setdiff1d(np.arange(len(ids)), positions)]
-        return positions, vectors.image_keys(self.cohort, found["image_id"])
-
-    def finish(self, encoder: str) -> Imported:
-        matched = pl.concat(self.matched)
-        if matched.is_empty():
+def _spool(
+    batches: Iterable[tuple[list[str], NDArray[np.float32]]], file: IO[bytes], stored: vectors.StoredEncoder | None
+) -> tuple[list[str], int]:
+    """Set the vectors aside, and return their ids and width. Which image a name means can depend on all the names."""
+    ids, width = [], 0
+    for names, batch in batches:
+        width = batch.shape[1]
+        if stored and width != stored.width:
             raise DermhouseError(
-                f"No id names an image of {self.cohort}. The file has {', '.join(self.unmatched[:3]) or 'no rows'}, "
-                f"and the cohort has {', '.join(self.rows['image_id'][:3])}. Check the cohort and the id column."
+                f"The vector of {names[0]} is {width} wide, and those of {stored.name} are {stored.width} wide. "
+                "Import another encoder's vectors under another name."
             )
-        if len(twice := matched.filter(matched.is_duplicated())):
-            raise DermhouseError(f"The image {twice[0]} is named twice, by its id and by its file. Keep one of them.")
-        reason = pl.lit(f"{encoder} was imported with this id, which no image has: ") + pl.col("image_id")
-        problems = pl.Series("image_id", self.unmatched, pl.String).to_frame().with_columns(reason=reason)
-        cohorts.set_problems(self.writer, self.cohort, problems, stage="import", origin=encoder, read_again=matched[:0])
-        return Imported(encoder, self.cohort, len(matched), self.unmatched, [])
+        ids += names
+        file.write(batch.data)
+    file.seek(0)
+    return ids, width
+
+
+def _match(writer: Writer, ids: list[str], encoder: str, cohort: str) -> tuple[NDArray[np.int64], pl.Series, Imported]:
+    """The positions in `ids` that name an image, in order, and those images' keys. The other ids become problems."""
+    rows = cohorts.names_of(writer.db, cohort)
+    found = ingest.match_ids(ids, rows)
+    if found.is_empty():
+        raise DermhouseError(
+            f"No id names an image of {cohort}. The file has {', '.join(ids[:3]) or 'no rows'}, "
+            f"and the cohort has {', '.join(rows['image_id'][:3])}. Check the cohort and the id column."
+        )
+    positions = found["position"].to_numpy()
+    strangers = pl.Series("image_id", ids, pl.String).filter(~np.isin(np.arange(len(ids)), positions))
+    reason = f"{encoder} was imported with this id, which no image has: "
+    problems = ingest.problems_of(strangers.to_frame(), reason, pl.col("image_id"))
+    cohorts.set_problems(writer, cohort, problems, stage="import", origin=encoder, read_again=strangers.clear())
+    imported = Imported(encoder, cohort, found.height, strangers.to_list(), [])
+    return positions, vectors.image_keys(cohort, found["image_id"]), imported
 
 
 def _check_labels(writer: Writer, encoder: str, cohort: str, target: str) -> list[str]:
     """An answer in other words than the cohort's would be counted as wrong."""
     query = """
         WITH truths AS (
-            SELECT CASE $target WHEN 'condition' THEN condition WHEN 'category' THEN category ELSE malignant::VARCHAR END
+            SELECT
+                CASE $target WHEN 'condition' THEN condition WHEN 'category' THEN category ELSE malignant::VARCHAR END
             FROM images
         ),
         known AS (FROM truths UNION SELECT condition FROM vocabulary WHERE origin IS NOT NULL AND $target = 'condition')
@@ -142,9 +143,8 @@ def _check_labels(writer: Writer, encoder: str, cohort: str, target: str) -> lis
             f"No predicted label ({', '.join(strange[:5])}) is a {target} of any image. "
             "Give the right --target, or map the labels with `dermhouse vocabulary --use FILE`."
         )
-    note = f"No image has the {target} {', '.join(strange[:10])}, so those answers count as wrong."
-    return (
-        [f"{note} If they are other names for your labels, map them with `dermhouse vocabulary --use FILE`."]
-        if strange
-        else []
+    note = (
+        f"No image has the {target} {', '.join(strange[:10])}, so those answers count as wrong. "
+        "If they are other names for your labels, map them with `dermhouse vocabulary --use FILE`."
     )
+    return [note] if strange else []

@@ -1,5 +1,6 @@
 """Cohorts and their vocabulary."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,9 +73,11 @@ class Ingesting(Commands):
             changes = cohorts.merge_rows(writer, name, read.rows, read.extra_columns, replace=replace)
             origin = str(table.resolve()) if isinstance(table, Path) else ""
             again = None if replace else read.rows["image_id"]
-            if cohorts.set_problems(
-                writer, name, read.problems, stage="ingest", origin=origin, read_again=again
-            ) or any(changes):
+            fields = {*read.mapping, *read.rows.columns}
+            other_problems = cohorts.set_problems(
+                writer, name, read.problems, stage="ingest", origin=origin, read_again=again, fields=fields
+            )
+            if other_problems or any(changes):
                 settle_rows(writer)
             [sizes] = records(
                 writer.db, "SELECT count(*) AS n_images, count(path) AS n_files FROM _rows WHERE cohort = ?", [name]
@@ -100,7 +103,9 @@ class Ingesting(Commands):
 
 
 def as_table(source: PathLike | Any) -> Path | pl.DataFrame:
-    if hasattr(source, "__arrow_c_stream__"):
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "__arrow_c_stream__"):
+            raise DermhouseError(f"Got a {type(source).__name__}. Give a path, or a Polars, pandas or Arrow table.")
         return pl.DataFrame(source)
     if not as_path(source).exists():
         raise DermhouseError(f"There is no file or folder {source}.")

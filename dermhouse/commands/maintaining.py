@@ -28,12 +28,15 @@ class Removed:
 class Maintaining(Commands):
     def check(self, *, repair: bool = False) -> Checked:
         """Verify every file and relation. With `repair`, forget damaged files, so that they are made again."""
-        repaired = 0
+        with store.committed(self._folder) as db:  # a moved warehouse cannot be opened while a file is missing
+            n_files, damage = len(column(db, "FROM _files")), integrity.damage(db, self._folder)
+        if damage and not repair:
+            return Checked(n_files, damage)
         if repair:
-            with store.writing(self._folder) as writer:
-                repaired = integrity.repair(writer)
+            with store.writing(self._folder, repair=True) as writer:
+                n_files = len(column(writer.db, "FROM _files"))
         with store.reading(self._folder) as db:
-            return Checked(len(column(db, "FROM _files")), list(integrity.faults(db, self._folder)), repaired)
+            return Checked(n_files, list(integrity.faults(db)), len(damage))
 
     def remove(
         self,

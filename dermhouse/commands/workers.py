@@ -1,10 +1,11 @@
-"""Where work runs: this machine's cores, or a Dask cluster. Results always come back to the one process that commits."""
+"""Where work runs: this machine's cores, or a Dask cluster. Results come back to the one process that commits."""
 
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -12,6 +13,8 @@ from typing import Any
 
 lazy import loky
 lazy from distributed import Client, KilledWorker, LocalCluster
+lazy from distributed.client import ClosedClientError
+lazy from distributed.comm import CommClosedError
 lazy from threadpoolctl import threadpool_limits
 
 from dermhouse.errors import DermhouseError
@@ -20,6 +23,9 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_M
 CORES = os.process_cpu_count() or 1
 FAISS_NEEDS_ITS_OWN_PROCESS = sys.platform == "darwin"
 """There FAISS and PyTorch each bring an OpenMP runtime, and the two crash together."""
+CONNECT_SECONDS = 20
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -64,15 +70,23 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         )
     with ExitStack() as stack:
         try:
-            client = stack.enter_context(
-                Client(stack.enter_context(_local_cluster()) if address == "local" else address, timeout=20)
-            )
+            scheduler = stack.enter_context(_local_cluster()) if address == "local" else address
+            client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
             raise DermhouseError(f"No Dask scheduler answers at {address}: {error}") from None
+        if not client.nthreads():
+            _log.warning("The scheduler at %s has no workers yet. Waiting for one.", address)
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph")  # a task's vectors go to one worker, once
         try:
             yield Workers(client.get_executor(pure=False), lambda: 2 * max(sum(client.nthreads().values()), 1))
         except KilledWorker as error:
             raise DermhouseError(f"One task killed several workers, most likely for lack of memory: {error}") from None
+        except (CancelledError, CommClosedError, ClosedClientError) as error:
+            raise DermhouseError(
+                f"The scheduler at {address} went away ({error}). What was committed is kept: start it again, "
+                "then run this command again."
+            ) from None
 
 
 def _local_cluster() -> LocalCluster:

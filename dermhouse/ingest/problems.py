@@ -2,7 +2,8 @@
 
 import polars as pl
 
-PROBLEM_SCHEMA = pl.Schema({"image_id": pl.String, "patient_id": pl.String, "reason": pl.String})
+PROBLEM_SCHEMA = pl.Schema({"image_id": pl.String, "patient_id": pl.String, "reason": pl.String, "field": pl.String})
+"""`field` is set where a single value was refused."""
 
 
 def problems_of(rows: pl.DataFrame, *reason: str | pl.Expr) -> pl.DataFrame:

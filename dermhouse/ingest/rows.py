@@ -54,7 +54,7 @@ def canonical_rows(sheet: Sheet) -> tuple[pl.DataFrame, pl.DataFrame]:
     for field, wanted in expected.items():
         if (unread := wanted.is_not_null()).any():
             kept[sources[field]] = typed[field].set(~unread, None)
-            at_fault = rows.with_columns(value=typed[field], wanted=wanted).filter(unread)
+            at_fault = rows.with_columns(value=typed[field], wanted=wanted, field=pl.lit(field)).filter(unread)
             reason = f"column '{sources[field]}' has '", pl.col("value"), "', which was not used. Expected "
             problems.append(problems_of(at_fault, *reason, pl.col("wanted"), "."))
     rows, left_out = _one_per_id(_with_extra(rows, kept))

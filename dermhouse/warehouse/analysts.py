@@ -4,10 +4,11 @@ import difflib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import duckdb
-from duckdb import DuckDBPyConnection, DuckDBPyRelation, StatementType
+from duckdb import DuckDBPyConnection, DuckDBPyRelation, Statement, StatementType
 
 from dermhouse.errors import DermhouseError
 
@@ -15,92 +16,126 @@ from . import schema, store
 from .folder import Folder, column
 lazy from .results import settle
 
-CHANGES_THE_CATALOG = (
-    StatementType.CREATE,
-    StatementType.CREATE_FUNC,
-    StatementType.INSERT,
-    StatementType.UPDATE,
-    StatementType.DELETE,
-    StatementType.MERGE_INTO,
-    StatementType.ALTER,
-    StatementType.DROP,
-)
+READ_ONLY = 'on database "warehouse" which is attached in read-only mode'
+NAMES_AN_OUTPUT = {StatementType.COPY: "TO", StatementType.EXPORT: "DATABASE", StatementType.ATTACH: "ATTACH"}
 DEFINITIONS = """
     SELECT table_name, sql, comment FROM duckdb_tables() WHERE database_name = 'warehouse' AND schema_name = 'main'
     UNION ALL
     SELECT view_name, sql, comment FROM duckdb_views() WHERE database_name = 'warehouse' AND schema_name = 'main'
     UNION ALL
+    SELECT table_name, sql, NULL FROM duckdb_indexes() WHERE database_name = 'warehouse' AND schema_name = 'main'
+    UNION ALL
     SELECT function_name, macro_definition, comment FROM duckdb_functions() WHERE database_name = 'warehouse'
+    ORDER BY ALL
 """
 
 
 @contextmanager
 def run(folder: Folder, script: str, parameters: object = None) -> Iterator[DuckDBPyRelation | None]:
-    """Run statements and give the last one's rows, if it has any. They are tried read-only first if they might be."""
+    """Run statements and give the last one's rows, if it has any.
+
+    They are tried read-only first, since only DuckDB can tell whether they write, and a query must need no lock.
+    """
     with store.reading(folder) as db, explained(db):
         statements = db.extract_statements(script)
         if not statements:
             raise DermhouseError('The query is empty. Try: dermhouse sql "FROM probe_scores"')
         for statement in statements:
             _refuse_own_files(folder, statement)
-        if not any(map(_changes_the_catalog, statements)):
-            yield _execute(db, statements, parameters)
+        try:
+            rows = _execute(db, statements, parameters)
+        except duckdb.InvalidInputException as error:
+            if READ_ONLY not in str(error):
+                raise
+            if _can_write_elsewhere(db):
+                raise DermhouseError(
+                    "The script stopped before it changed the warehouse, since it has another database open for "
+                    "writing. Attach that one with (READ_ONLY), or run two scripts."
+                ) from None
+        else:
+            yield rows
             return
-    with store.writing(folder) as writer, explained(writer.db):
+    with store.writing(folder) as writer:
         before = _own_relations(writer.db)
-        rows = _execute(writer.db, statements, parameters)
-        kept = None if rows is None else rows.to_arrow_table()
-        _start_afresh(writer.db)
-        after = _own_relations(writer.db)
-        if changed := sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name)):
+        with explained(writer.db):
+            rows = _execute(writer.db, statements, parameters)
+            kept = None if rows is None else rows.to_arrow_table()
+        _refuse_open_transaction(writer.db)
+        writer.reconnect()
+        if changed := sorted(_hidden_functions(writer.db) or _changed(writer.db, before)):
             raise DermhouseError(
                 f"Nothing was changed: {', '.join(changed)} must stay as dermhouse has it. Use another name for a "
                 "table, view or macro of your own, and `ingest` or `remove` to change a cohort."
             )
         settle(writer)  # a named population may select by one of their tables
-        yield None if kept is None else writer.db.from_arrow(kept)
+        with explained(writer.db):
+            yield None if kept is None else writer.db.from_arrow(kept)
 
 
-def _execute(db: DuckDBPyConnection, statements: list[duckdb.Statement], parameters: object) -> DuckDBPyRelation | None:
+def _execute(db: DuckDBPyConnection, statements: list[Statement], parameters: object) -> DuckDBPyRelation | None:
     for statement in statements[:-1]:
-        db.execute(statement)
+        db.execute(statement.query).fetchall()
     return db.sql(statements[-1].query, params=parameters)
 
 
-def _changes_the_catalog(statement: duckdb.Statement) -> bool:
-    if statement.type == StatementType.COPY:
-        return bool(re.match(r"(?is)\s*COPY\s+[^(\s]+\s*(\([^()]*\))?\s*FROM\b", statement.query))
-    # A PIVOT starts by making a temporary type, and temporary objects need no lock.
-    temporary = re.match(r"(?is)\s*(CREATE\s+(OR\s+REPLACE\s+)?TEMP|PIVOT|FROM|SELECT|$)", statement.query)
-    return statement.type in CHANGES_THE_CATALOG and not temporary
+def _can_write_elsewhere(db: DuckDBPyConnection) -> bool:
+    """If so, a second run of the script could make a change there twice."""
+    with db.cursor() as fresh:  # the failure may have aborted a transaction
+        return bool(column(fresh, "FROM duckdb_databases() WHERE path IS NOT NULL AND NOT readonly"))
 
 
-def _refuse_own_files(folder: Folder, statement: duckdb.Statement) -> None:
-    if statement.type in (StatementType.COPY, StatementType.EXPORT, StatementType.ATTACH):
-        for text in re.findall(
-            r"""(?i)\b(?:TO|DATABASE|ATTACH|EXISTS)\s+('(?:[^']|'')*'|"[^"]*"|[\w./]+)""", statement.query
-        ):
-            folder.refuse_as_output(Path(text.strip("'\"").replace("''", "'")))
+def _refuse_own_files(folder: Folder, statement: Statement) -> None:
+    if keyword := NAMES_AN_OUTPUT.get(statement.type):
+        words = [word for word in _words(statement.query) if word.upper() not in ("OR", "REPLACE", "IF", "NOT")]
+        for before, word in pairwise(words):
+            if before.upper() in (keyword, "DATABASE", "EXISTS") and word.upper() not in ("DATABASE", "EXISTS"):
+                if not (name := re.fullmatch(r"""(?s)'(.*)'|"(.*)"|\$\w*\$(.*)\$\w*\$|([\w.]+)""", word)):
+                    raise DermhouseError(f"Write the file's name after {before.upper()} as plain text, in quotes.")
+                text = name[name.lastindex or 0].replace("''", "'")
+                folder.refuse_as_output(Path(re.sub(r"^(duckdb:|file:(//)?)", "", text)))
 
 
-def _start_afresh(db: DuckDBPyConnection) -> None:
-    """Undo what the script did to the session, so that the checks that follow see the warehouse and nothing else."""
-    db.execute("USE warehouse.main")
-    for kind, names in {"TABLE": "table_name FROM duckdb_tables()", "VIEW": "view_name FROM duckdb_views()"}.items():
-        for name in column(db, f"SELECT {names} WHERE temporary AND NOT internal"):
-            db.execute(f"DROP {kind} {schema.identifier('temp', name)}")
+def _words(query: str) -> list[str]:
+    """The tokens outside comments and inside no parentheses."""
+    text, tokens = query.encode(), duckdb.tokenize(query)  # its positions count bytes
+    words, depth = [], 0
+    for (start, kind), (end, _) in pairwise([*tokens, (len(text), None)]):
+        word = text[start:end].decode().strip()
+        if kind != duckdb.token_type.comment and depth == 0:
+            words.append(word)
+        if kind == duckdb.token_type.operator:
+            depth += word.count("(") - word.count(")")
+    return words
 
 
-def _own_relations(db: DuckDBPyConnection) -> dict[str, object]:
-    """The definition of each of our relations with a hash of its rows, and any macro that hides a function of DuckDB's."""
+def _refuse_open_transaction(db: DuckDBPyConnection) -> None:
+    try:
+        db.execute("BEGIN; ROLLBACK")
+    except duckdb.TransactionException:
+        raise DermhouseError("Nothing was changed: the script has a BEGIN and no COMMIT. End it with COMMIT.") from None
+
+
+def _hidden_functions(db: DuckDBPyConnection) -> set[str]:
+    """A macro named like one of DuckDB's functions would stand in for it in our views."""
+    functions = db.execute("SELECT function_name, internal FROM system.main.duckdb_functions()").fetchall()
+    built_in = {name for name, internal in functions if internal}
+    return built_in & {name.lower() for name, internal in functions if not internal}
+
+
+def _changed(db: DuckDBPyConnection, before: dict[str, list[object]]) -> set[str]:
+    after = _own_relations(db)
+    return {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+
+
+def _own_relations(db: DuckDBPyConnection) -> dict[str, list[object]]:
+    """The definitions of our relations, with a hash of each table's rows."""
     ours = schema.relations()
-    built_in = set(column(db, "SELECT function_name FROM duckdb_functions() WHERE internal"))
-    macros = set(column(db, "SELECT lower(function_name) FROM duckdb_functions() WHERE NOT internal"))
-    state: dict[str, object] = dict.fromkeys(macros & built_in, "hidden")
+    state: dict[str, list[object]] = {}
     for name, *definition in db.execute(DEFINITIONS).fetchall():
-        if name in ours:
-            hashed = f"SELECT count(*), sum(hash(row)) FROM {name} AS row"
-            state[name] = (definition, ours[name].kind == "TABLE" and db.execute(hashed).fetchall())
+        if name.lower() in ours:
+            state.setdefault(name, []).append(definition)
+    for name in ours.keys() & column(db, "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'"):
+        state[name] += db.execute(f"SELECT count(*), sum(hash(row)) FROM {name} AS row").fetchall()
     return state
 
 
@@ -112,10 +147,10 @@ def explained(db: DuckDBPyConnection) -> Iterator[None]:
         message = str(error)
         if wrong := re.search(r"Table with name \"?(\w+)\"? does not exist", message):
             # DuckDB would suggest one name only, and often one of its own system tables.
-            public = column(
-                db, "SELECT table_name FROM information_schema.tables WHERE table_name NOT LIKE '\\_%' ESCAPE '\\'"
-            )
+            with db.cursor() as fresh:
+                names = column(fresh, "SELECT table_name FROM information_schema.tables")
+            public = [name for name in names if not name.startswith("_")]
             near = difflib.get_close_matches(wrong[1].lower(), public, cutoff=0.5)
             hint = f"Did you mean {' or '.join(near)}?" if near else f"There are: {', '.join(sorted(public))}."
             message = f"There is no table or view {wrong[1]}. {hint}"
-        raise DermhouseError(message) from None
+        raise DermhouseError(message) from error

@@ -1,7 +1,7 @@
 """Cohorts' rows, files, labels and problems."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,8 +75,8 @@ def merge_rows(writer: Writer, cohort: str, rows: pl.DataFrame, extra_columns: l
     )
     if not replace:
         _refuse_reused_ids(db)
-    absent = "DELETE FROM _rows WHERE cohort = $cohort AND image_id NOT IN (SELECT image_id FROM incoming) RETURNING image_id"
-    deleted = column(db, absent, named) if replace else []
+    absent = "cohort = $cohort AND image_id NOT IN (SELECT image_id FROM incoming)"
+    deleted = column(db, f"DELETE FROM _rows WHERE {absent} RETURNING image_id", named) if replace else []
     vectors.drop_imported(writer, [(cohort, image_id) for image_id in deleted])
     added, updated = _apply_changed(writer)
     db.unregister("incoming")
@@ -89,15 +89,16 @@ def _refuse_reused_ids(db: DuckDBPyConnection) -> None:
         """
         SELECT image_id, new.source_row, old.path, new.path, lower(old.patient_id) <> lower(new.patient_id)
         FROM changed AS new JOIN _rows AS old USING (cohort, image_id)
-        WHERE old.sha256 <> new.sha256 AND old.path <> new.path
+        WHERE old.sha256 <> new.sha256
         ORDER BY new.source_row
         """
     ).fetchall()
     for image_id, row, old_path, new_path, other_patient in reused:
         if other_patient or (Path(old_path).parent != Path(new_path).parent and Path(old_path).exists()):
             raise DermhouseError(
-                f"Row {row}: the id {image_id} is {new_path}, but the cohort already has it as another picture, "
-                f"{old_path}. Nothing was changed. If they are two photographs, give the new one its own id. "
+                f"Row {row}: the id {image_id} is {new_path}, but the cohort already has it as "
+                f"{'a picture of another patient' if other_patient else f'another picture, {old_path}'}. "
+                "Nothing was changed. If they are two photographs, give the new one its own id. "
                 "If this table and these files are to stand for the whole cohort, use --replace."
             )
 
@@ -144,33 +145,52 @@ def _apply_changed(writer: Writer) -> tuple[int, int]:
         db, "DELETE FROM _rows USING changed WHERE (_rows.cohort, _rows.image_id) = (changed.cohort, changed.image_id)"
     )
     [written] = column(db, "INSERT INTO _rows FROM changed")
-    db.execute(
-        "DROP TABLE changed; DELETE FROM _unreadable WHERE sha256 NOT IN (SELECT sha256 FROM _rows WHERE sha256 IS NOT NULL)"
-    )
+    db.execute("DROP TABLE temp.changed")
+    db.execute("DELETE FROM _unreadable WHERE sha256 NOT IN (SELECT sha256 FROM _rows WHERE sha256 IS NOT NULL)")
     return written - updated, updated
 
 
 def set_problems(
-    writer: Writer, cohort: str, problems: pl.DataFrame, *, stage: str, origin: str, read_again: pl.Series | None
+    writer: Writer,
+    cohort: str,
+    problems: pl.DataFrame,
+    *,
+    stage: str,
+    origin: str,
+    read_again: pl.Series | None,
+    fields: Collection[str] = (),
 ) -> bool:
-    """Replace the problems that came from `origin` or concern the ids read again (all, if None). True if any differ."""
+    """Replace the problems with what was read again: these `fields` of these ids, or everything. True if any differ.
+
+    A problem with a stored row outlasts its `origin`, which next month may be a file of the same name with other rows.
+    """
     db, listed = writer.db, "SELECT image_id, patient_id, reason FROM _problems WHERE cohort = ? ORDER BY ALL"
     before = db.execute(listed, [cohort]).fetchall()
     db.register("found", problems.to_arrow())
     db.register("read_again", pl.DataFrame({"image_id": read_again}, {"image_id": pl.String}).to_arrow())
+    named = {"cohort": cohort, "stage": stage, "origin": origin}
+    stored = "coalesce($stage = 'ingest' AND image_id IN (SELECT image_id FROM _rows WHERE cohort = $cohort), false)"
     db.execute(
-        """
+        f"""
         DELETE FROM _problems
         WHERE cohort = $cohort AND stage = $stage AND (
-            $everything OR origin = sha256($origin)
-            OR image_id IN (FROM read_again) OR reason IN (SELECT reason FROM found)
+            $everything
+            OR (origin = sha256($origin) AND NOT {stored})
+            OR (image_id IN (FROM read_again) AND (origin NOT LIKE 'field %' OR list_contains($fields, origin[7:])))
+            OR (origin NOT LIKE 'field %' AND reason IN (SELECT reason FROM found))
         )
         """,
-        {"cohort": cohort, "stage": stage, "origin": origin, "everything": read_again is None},
+        named | {"everything": read_again is None, "fields": list(fields)},
     )
     db.execute(
-        "INSERT INTO _problems BY NAME SELECT ? AS cohort, ? AS stage, sha256(?) AS origin, * FROM found",
-        [cohort, stage, origin],
+        f"""
+        INSERT INTO _problems BY NAME
+        SELECT
+            $cohort AS cohort, $stage AS stage, * EXCLUDE (field),
+            if(field IS NOT NULL AND {stored}, 'field ' || field, sha256($origin)) AS origin
+        FROM found
+        """,
+        named,
     )
     db.unregister("found").unregister("read_again")
     return before != db.execute(listed, [cohort]).fetchall()

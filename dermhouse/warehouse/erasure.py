@@ -45,7 +45,8 @@ def remove_cohort(writer: Writer, cohort: str) -> int:
 
 def cohorts_with(writer: Writer, patient: str) -> list[str]:
     query = """
-        SELECT DISTINCT cohort FROM (SELECT cohort, patient_id FROM _rows UNION ALL SELECT cohort, patient_id FROM _problems)
+        SELECT DISTINCT cohort
+        FROM (SELECT cohort, patient_id FROM _rows UNION ALL SELECT cohort, patient_id FROM _problems)
         WHERE lower(patient_id) = lower(?)
     """
     return sorted(column(writer.db, query, [patient]))
@@ -73,7 +74,12 @@ def remove_patient(writer: Writer, cohort: str, patient: str) -> tuple[int, Trac
     # What an encoder saw must stay known for as long as a copy of it could be scored.
     seen = f"_seen WHERE link IN (SELECT sha256(link) FROM ({their_links}) WHERE NOT same_picture OR NOT $2)"
     trained = sorted(set(column(db, f"DELETE FROM {seen} RETURNING encoder", [cohort, bool(copies)])))
-    [deleted] = column(db, "DELETE FROM _rows WHERE cohort = ? AND image_id IN (FROM theirs)", [cohort])
+    paths = column(db, "DELETE FROM _rows WHERE cohort = ? AND image_id IN (FROM theirs) RETURNING path", [cohort])
+    # Another cohort that was ingested from the same folder lists their files as matching no row.
+    db.execute(
+        "DELETE FROM _problems USING (SELECT unnest(?::VARCHAR[]) AS path) WHERE starts_with(reason, path || ' ')",
+        [paths],
+    )
 
     word = rf"(?i)(^|[^\pL\pN]){re.escape(patient)}($|[^\pL\pN])"
     db.execute(
@@ -81,13 +87,16 @@ def remove_patient(writer: Writer, cohort: str, patient: str) -> tuple[int, Trac
         DELETE FROM _problems
         WHERE cohort = $cohort AND (
             lower(patient_id) = lower($patient) OR image_id IN (FROM theirs)
-            OR (patient_id IS NULL AND regexp_matches(concat(image_id, ' ', regexp_replace(reason, '^Rows? \d+', '')), $word))
+            OR (
+                patient_id IS NULL
+                AND regexp_matches(concat(image_id, ' ', regexp_replace(reason, '^Rows? \d+', '')), $word)
+            )
         )
         """,
         named | {"word": word},
     )
     cleaned, mentions = _clean_analysts_tables(writer, cohort, patient, word)
-    return deleted, Traces(copies, trained, cleaned, mentions)
+    return len(paths), Traces(copies, trained, cleaned, mentions)
 
 
 def _clean_analysts_tables(
@@ -123,15 +132,15 @@ def _clean_analysts_tables(
             count = 0
         if count:
             cleaned.append((name, count))
-        if column(db, f"FROM {table} AS row WHERE regexp_matches(row::VARCHAR, ?) LIMIT 1", [word]):
+        whole_row = "concat_ws(' ', UNPACK(COLUMNS(*)::VARCHAR))"
+        if column(db, f"SELECT 1 FROM {table} WHERE regexp_matches({whole_row}, ?) LIMIT 1", [word]):
             mentions.append(name)
     definitions = """
         SELECT view_name FROM duckdb_views() WHERE database_name = 'warehouse' AND contains(sql, $1)
         UNION ALL SELECT population FROM _named WHERE contains(predicate, $1)
     """
-    return cleaned, mentions + [
-        n for n in column(db, definitions, [schema.literal(patient)]) if n not in schema.relations()
-    ]
+    defined = column(db, definitions, [schema.literal(patient)])
+    return cleaned, mentions + [name for name in defined if name not in schema.relations()]
 
 
 def drop_orphans(writer: Writer) -> None:

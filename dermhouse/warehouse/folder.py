@@ -12,10 +12,12 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 lazy import polars as pl
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from dermhouse.errors import DermhouseError
 
-from .schema import literal
+from .schema import digest, literal
 
 FORMAT_VERSION = 1
 OLDEST_CLIENT = "v1.5.0"
@@ -52,6 +54,11 @@ class Folder:
         return self.root / ".training"
 
     @property
+    def clients_spill(self) -> Path:
+        """Where DuckDB puts what does not fit in memory, for a client that opened the catalog directly."""
+        return self.root / f"{self.catalog.name}.tmp"
+
+    @property
     def staging(self) -> Path:
         return self.root / ".staging"
 
@@ -76,11 +83,18 @@ class Folder:
         """Only those named as `new_name` names them, so that nothing of the user's is ever reclaimed."""
         return (path for path in self.data.glob("*") if _OUR_NAME.fullmatch(path.name))
 
+    def read(self, name: str, columns: list[str]) -> pa.Table:
+        """Verified page by page, so that a damaged file gives an error and never another number."""
+        with pq.ParquetFile(self.root / name, page_checksum_verification=True) as file:
+            return file.read(columns)
+
     def refuse_as_output(self, path: Path) -> None:
+        """Also the folders that hold the warehouse, since an output can be a folder that is emptied first."""
         path = path.expanduser().resolve()
-        ours = path.parent == self.root and path.name.startswith((".", self.catalog.name))
-        if ours or (path.parent == self.data and _OUR_NAME.fullmatch(path.name)) or path in (self.root, self.data):
-            raise DermhouseError(f"{path} is part of the warehouse. Choose another file to write to.")
+        inside = path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else ""
+        is_data = path.parent == self.data and _OUR_NAME.fullmatch(path.name)
+        if inside.lower().startswith((".", self.catalog.name)) or is_data or self.data.is_relative_to(path):
+            raise DermhouseError(f"Writing to {path} could damage the warehouse. Choose another file to write to.")
 
 
 def log_of(catalog: Path) -> Path:
@@ -92,8 +106,14 @@ def attach(catalog: Path, *, read_only: bool) -> DuckDBPyConnection:
     spill = Path(tempfile.gettempdir(), f"dermhouse-{uuid.uuid4().hex}") if read_only else catalog.parent / "spill"
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     option = "READ_ONLY" if read_only else f"STORAGE_VERSION '{OLDEST_CLIENT}'"
-    db.execute(f"SET enable_progress_bar = false; ATTACH {literal(catalog)} AS warehouse ({option}); USE warehouse")
+    db.execute("SET enable_progress_bar = false; PRAGMA disable_checkpoint_on_shutdown")
+    db.execute(f"ATTACH {literal(catalog)} AS warehouse ({option}); USE warehouse.main")
     return db
+
+
+def current_meta(folder: Folder) -> dict[str, str]:
+    """What `_meta` holds once this release has written to the folder where it now is."""
+    return {"format_version": str(FORMAT_VERSION), "root": str(folder.root), "schema": digest()}
 
 
 def read_meta(db: DuckDBPyConnection, folder: Folder) -> dict[str, str]:

@@ -23,7 +23,10 @@ def regroup(writer: Writer) -> None:
         """
     )
     edges = db.execute(
-        "SELECT node, min(node) OVER (PARTITION BY link) AS first, same_picture FROM ties JOIN nodes USING (cohort, image_id)"
+        """
+        SELECT node, min(node) OVER (PARTITION BY link) AS first, same_picture
+        FROM ties JOIN nodes USING (cohort, image_id)
+        """
     ).fetchnumpy()
     a, b, copies = (np.asarray(edges[name]) for name in ("node", "first", "same_picture"))
     n = int(a.max(initial=-1)) + 1
@@ -40,7 +43,8 @@ def regroup(writer: Writer) -> None:
         DELETE FROM _groups;
         INSERT INTO _groups
         SELECT nodes.cohort, nodes.image_id, g.cohort || ':' || g.image_id, p.cohort || ':' || p.image_id
-        FROM nodes JOIN firsts USING (node) JOIN nodes AS g ON g.node = of_group LEFT JOIN nodes AS p ON p.node = of_picture;
+        FROM nodes JOIN firsts USING (node)
+        JOIN nodes AS g ON g.node = of_group LEFT JOIN nodes AS p ON p.node = of_picture;
         DROP TABLE ties; DROP TABLE nodes
         """
     )

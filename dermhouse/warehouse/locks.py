@@ -8,6 +8,9 @@ from typing import BinaryIO
 
 from dermhouse.errors import DermhouseError
 
+_NEVER_CLOSED: list[BinaryIO] = []
+"""A client's lock belongs to its process, which may be this one. Closing any handle on the file would release it."""
+
 
 def exclude_writers(path: Path) -> BinaryIO:
     """Be the only command that writes, until the file returned is closed."""
@@ -34,7 +37,7 @@ def exclude_clients(catalog: Path) -> BinaryIO:
         else:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError, PermissionError:
-        file.close()
+        _NEVER_CLOSED.append(file)
         raise DermhouseError(
             f"A DuckDB client has {catalog} open read-write. Close it, or open it read-only "
             "(duckdb -readonly, or read_only=True), then run this command again."

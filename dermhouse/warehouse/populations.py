@@ -35,7 +35,7 @@ def define(writer: Writer, name: str, predicate: str) -> None:
     if name == "source" or name in column(db, "SELECT cohort FROM cohorts"):
         raise DermhouseError(f"{name!r} already names a cohort or the source. Give the population another name.")
     try:
-        if not images_where(db, predicate).limit(1).fetchall():
+        if not len(images_where(db, predicate)):
             raise DermhouseError(f"No image meets the condition {predicate}. Try it with `dermhouse sql` on images.")
     except duckdb.Error as error:
         raise DermhouseError(f"--where must be a condition on the columns of images. {error}") from None
@@ -49,12 +49,13 @@ def refill(writer: Writer) -> None:
     db.execute("DELETE FROM _named_rows")
     for name, predicate in db.execute("FROM _named").fetchall():
         try:
-            rows = images_where(db, predicate).select(duckdb.ConstantExpression(name), "cohort", "image_id")
-            rows.insert_into("_named_rows")
-        except duckdb.CatalogException, duckdb.BinderException, duckdb.ConversionException:
-            # Its condition no longer holds up, say for a table of the analyst's that is gone. That must not stop an
-            # ingest: the population is left empty, and `analyze` says so.
+            chosen = images_where(db, predicate).select(duckdb.ConstantExpression(name), "cohort", "image_id")
+            rows = chosen.to_arrow_table()
+        except duckdb.ProgrammingError, duckdb.DataError, duckdb.IOException:
+            # Its condition no longer holds up, say for a table or a file of the analyst's that is gone. That must not
+            # stop an ingest or an erasure: the population is left empty, and `analyze` says so.
             continue
+        db.from_arrow(rows).insert_into("_named_rows")
 
 
 def images_where(db: DuckDBPyConnection, predicate: str) -> duckdb.DuckDBPyRelation:

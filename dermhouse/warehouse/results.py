@@ -29,7 +29,7 @@ def job_id(job: JobKey) -> str:
 
 
 def settle(writer: Writer, *, erase: bool = False) -> None:
-    """Commit a change of rows, labels, vectors or roles, together with the retirement of the results that it outdates."""
+    """Commit a change of rows, labels, vectors or roles, and with it retire the results that it outdates."""
     db = writer.db
     writer.repoint()
     populations.refill(writer)
@@ -65,7 +65,10 @@ def forget(writer: Writer, jobs: list[str]) -> None:
 
 def targets(db: DuckDBPyConnection) -> dict[str, list[str] | None]:
     """The targets that each deployed classifier answers for, and None for each encoder."""
-    query = "SELECT encoder, list(DISTINCT target) FILTER (target IS NOT NULL) FROM encoders LEFT JOIN _answers USING (encoder) GROUP BY ALL ORDER BY encoder"
+    query = """
+        SELECT encoder, list(DISTINCT target) FILTER (target IS NOT NULL)
+        FROM encoders LEFT JOIN _answers USING (encoder) GROUP BY ALL ORDER BY encoder
+    """
     return dict(db.execute(query).fetchall())
 
 
@@ -89,7 +92,9 @@ class Inputs:
         # The paper keeps the files' order. Otherwise the order is by id, so that results do not depend on it.
         members = """
             FROM _members WHERE protocol = $protocol
-            ORDER BY if($protocol = 'paper', coalesce(dataset, cohort), ''), cohort, if($protocol = 'paper', source_row, 0), image_id
+            ORDER BY
+                if($protocol = 'paper', coalesce(dataset, cohort), ''), cohort,
+                if($protocol = 'paper', source_row, 0), image_id
         """
         everyone = frame(db, members, {"protocol": protocol})
         inputs = frame(db, "SELECT * EXCLUDE (protocol, digest) FROM _inputs WHERE protocol = ?", [protocol])
@@ -118,8 +123,7 @@ class Inputs:
         """cohort, image_id, fold, c and predicted. Empty if the probe could not run."""
         query = "SELECT name FROM _files WHERE relation = 'predictions' AND owner = ?"
         for name in column(self.writer.db, query, [job_id(probe)]):
-            with (self.writer.folder.root / name).open("rb") as file:
-                return pl.read_parquet(file, columns=["cohort", "image_id", "fold", "c", "predicted"])
+            return pl.DataFrame(self.writer.folder.read(name, ["cohort", "image_id", "fold", "c", "predicted"]))
         return pl.DataFrame()
 
 
@@ -172,7 +176,8 @@ def record_history(writer: Writer, protocol: str) -> bool:
             SELECT * EXCLUDE (run, run_at) FROM score_history
             QUALIFY run = max(run) OVER (PARTITION BY protocol, encoder, population, target)
         )
-        SELECT (SELECT coalesce(max(run), 0) + 1 FROM score_history) AS run, make_timestamp(epoch_us(now())) AS run_at, *
+        SELECT
+            (SELECT coalesce(max(run), 0) + 1 FROM score_history) AS run, make_timestamp(epoch_us(now())) AS run_at, *
         FROM (FROM scores EXCEPT FROM latest)
         """,
         [protocol],

@@ -58,7 +58,7 @@ def digest() -> str:
 
 @cache
 def _glossary() -> dict[str, str]:
-    return {name: meaning for name, meaning in csv.reader((SQL / "columns.csv").read_text("utf-8").splitlines())}
+    return {row[0]: row[1] for row in csv.reader((SQL / "columns.csv").read_text("utf-8").splitlines())}
 
 
 def literal(text: str | Path) -> str:
@@ -91,7 +91,9 @@ def _over_files(relation: Relation, files: list[Path]) -> str:
     )
     # A folder's name may look like a glob or a Hive partition.
     paths = ", ".join(literal(glob.escape(str(path))) for path in files)
-    source = f"FROM read_parquet([{paths}], hive_partitioning = false)" if files else "WHERE false"
+    # DuckDB holds the side of a join that it takes for the smaller in memory, which must never be the vectors.
+    size = f", explicit_cardinality = {10**10}" if relation.name == "_vectors" else ""
+    source = f"FROM read_parquet([{paths}], hive_partitioning = false{size})" if files else "WHERE false"
     return f"CREATE OR REPLACE VIEW {relation.name} AS SELECT {selected} {source}"
 
 

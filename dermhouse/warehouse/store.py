@@ -8,23 +8,16 @@ from duckdb import DuckDBPyConnection
 
 from dermhouse.errors import DermhouseError
 
-from . import schema
-from .folder import Folder, attach, read_meta
+from .folder import Folder, attach, current_meta, read_meta
 from .locks import exclude_clients, exclude_writers
+lazy from . import integrity, results
 lazy from .writer import Writer
 
 
 def connect(folder: Folder) -> DuckDBPyConnection:
     """A read-only connection to the last committed state, which later commands do not change."""
-    _require(folder)
-    with _explained(folder):
-        try:
-            db = attach(folder.catalog, read_only=True)
-        except duckdb.IOException:
-            exclude_clients(folder.catalog).close()  # if a client is the cause, this says so
-            raise
-        meta = read_meta(db, folder)
-    moved_or_older = meta["root"] != str(folder.root) or meta["schema"] != schema.digest()
+    db = committed(folder)
+    moved_or_older = read_meta(db, folder) != current_meta(folder)
     if not (moved_or_older or folder.erasing.exists() or folder.recovered.exists()):
         return db
     try:
@@ -36,25 +29,42 @@ def connect(folder: Folder) -> DuckDBPyConnection:
         db.close()
         raise
     db.close()
-    return attach(folder.catalog, read_only=True)
+    return committed(folder)
+
+
+def committed(folder: Folder) -> DuckDBPyConnection:
+    """The catalog as it lies, whose views may point into the folder that it was copied from."""
+    _require(folder)
+    with _explained(folder):
+        exclude_clients(folder.catalog).close()  # DuckDB would not notice a read-write client in this process
+        db = attach(folder.catalog, read_only=True)
+        read_meta(db, folder)
+        return db
 
 
 @contextmanager
 def reading(folder: Folder) -> Iterator[DuckDBPyConnection]:
-    with connect(folder) as db, _explained(folder):
+    with connect(folder) as db, _explained(folder), integrity.blaming_damage(folder):
         yield db
 
 
 @contextmanager
-def writing(folder: Folder, *, create: bool = False) -> Iterator[Writer]:
-    """What is not committed by the end of the block is discarded."""
-    with _explained(folder), ExitStack() as held:
+def writing(folder: Folder, *, create: bool = False, repair: bool = False) -> Iterator[Writer]:
+    """What is not committed by the end of the block is discarded. `repair` first forgets the damaged files."""
+    with _explained(folder), integrity.blaming_damage(folder), ExitStack() as held:
         if create:
             folder.root.mkdir(parents=True, exist_ok=True)
         else:
             _require(folder)
         held.enter_context(exclude_writers(folder.lock))
-        yield Writer(folder, held)
+        writer = Writer(folder, held)
+        if repair:
+            integrity.forget_damaged(writer)
+        if repair or not writer.is_current:
+            writer.renew()
+            results.settle(writer)
+        writer.reclaim()
+        yield writer
 
 
 def _require(folder: Folder) -> None:

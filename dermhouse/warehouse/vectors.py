@@ -9,7 +9,6 @@ from duckdb import DuckDBPyConnection
 lazy import numpy as np
 lazy import polars as pl
 lazy import pyarrow as pa
-lazy import pyarrow.parquet as pq
 lazy from numpy.typing import NDArray
 
 from .folder import Folder, column, frame
@@ -68,8 +67,7 @@ def add_shard(writer: Writer, encoder: str, keys: Sequence[str] | pl.Series, vec
 
 
 def read_shard(folder: Folder, name: str) -> NDArray[np.float32]:
-    with pq.ParquetFile(folder.root / name) as file:
-        vectors = file.read(["vector"]).column(0).combine_chunks()
+    vectors = folder.read(name, ["vector"]).column(0).combine_chunks()
     return vectors.values.to_numpy().reshape(len(vectors), -1)
 
 

@@ -17,7 +17,7 @@ lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from . import schema
-from .folder import FORMAT_VERSION, OLDEST_CLIENT, Folder, attach, column, flush, log_of, read_meta
+from .folder import OLDEST_CLIENT, Folder, attach, column, current_meta, flush, log_of, read_meta
 from .locks import exclude_clients
 
 GRACE_SECONDS = 24 * 3600
@@ -47,11 +47,35 @@ class Writer:
         if exists:
             self._recover()
             shutil.copyfile(folder.catalog, self._copy)
-        self.db = held.enter_context(attach(self._copy, read_only=False))
-        meta = {"format_version": str(FORMAT_VERSION), "root": str(folder.root), "schema": schema.digest()}
-        if not exists or read_meta(self.db, folder) != meta or self._lacks_a_view():
-            self._renew(meta)
-        self._reclaim()
+        self.db = attach(self._copy, read_only=False)
+        held.callback(lambda: self.db.close())
+        self._meta = read_meta(self.db, folder) if exists else {}
+
+    @property
+    def is_current(self) -> bool:
+        """False for a warehouse that is new, has moved or is older, or in which a read-write client dropped a view."""
+        views = {name for name, relation in schema.relations().items() if relation.kind == "VIEW"}
+        present = column(self.db, "SELECT view_name FROM duckdb_views()")
+        return self._meta == current_meta(self.folder) and views <= set(present)
+
+    def renew(self) -> None:
+        """Create the relations, or point them at where the folder now is."""
+        db, meta = self.db, current_meta(self.folder)
+        db.execute("BEGIN")
+        db.execute(schema.relations()["_files"].sql)
+        schema.install(db, {name: self._files_of(name) for name in column(db, "SELECT DISTINCT relation FROM _files")})
+        if self._meta and self._meta["root"] != meta["root"]:
+            self._follow_photographs(Path(self._meta["root"]))
+        db.execute("DELETE FROM _meta")
+        db.executemany("INSERT INTO _meta VALUES (?, ?)", list(meta.items()))
+        db.execute("COMMIT")
+        self._meta = meta
+        self._repointed.clear()
+
+    def reconnect(self) -> None:
+        """Start a session without the settings and temporary objects of this one."""
+        self.db.close()
+        self.db = attach(self._copy, read_only=False)
 
     def add_table(self, relation: str, owner: str, table: pa.Table, *, name: str | None = None) -> None:
         """Add rows to a fact relation, as one file."""
@@ -62,7 +86,7 @@ class Writer:
             # Floats neither compress nor repeat, and trying makes vectors several times slower to write and read.
             compression = "none" if relation == "_vectors" else "snappy"
             options = {"use_dictionary": text, "write_statistics": text, "compression": compression}
-            pq.write_table(table, path, row_group_size=rows_per_group, **options)
+            pq.write_table(table, path, row_group_size=rows_per_group, write_page_checksum=True, **options)
 
         self.add_file(relation, owner, name or self.folder.new_name(".parquet"), write)
 
@@ -103,6 +127,7 @@ class Writer:
                 f"ATTACH {schema.literal(fresh)} AS fresh (STORAGE_VERSION '{OLDEST_CLIENT}');"
                 "COPY FROM DATABASE warehouse TO fresh; DETACH fresh"
             )
+            self._erased = False
             self.folder.erasing.touch()
         else:
             self.db.execute("CHECKPOINT warehouse")
@@ -111,7 +136,21 @@ class Writer:
         self._uncommitted, self._superseded = [], []
         self._publish(fresh)
         if erase:
-            self._reclaim()
+            self.reclaim()
+
+    def reclaim(self) -> None:
+        """Delete the files that nothing refers to: after their day of grace, or at once during an erasure."""
+        folder, erasing = self.folder, self.folder.erasing.exists()
+        used = {folder.root / name for name in column(self.db, "SELECT name FROM _files")}
+        for path in set(folder.data_files()) - used:
+            if erasing or path.stat().st_mtime < time.time() - GRACE_SECONDS:
+                path.unlink()
+        if erasing:
+            folder.report.unlink(missing_ok=True)
+            folder.sql_history.unlink(missing_ok=True)
+            for scratch in (folder.training, folder.clients_spill):
+                shutil.rmtree(scratch, ignore_errors=True)
+        self._erased = erasing
 
     def _publish(self, fresh: Path) -> None:
         previous, self._guard = self._guard, exclude_clients(fresh)
@@ -123,7 +162,7 @@ class Writer:
             previous.close()
 
     def _recover(self) -> None:
-        """Keep what a client wrote before it crashed. Its log would not fit the next catalog, so it is replayed first."""
+        """Keep what a client wrote before it crashed. Its log would not fit the next catalog, so replay it first."""
         log = log_of(self.folder.catalog)
         if log.exists():
             shutil.copyfile(self.folder.catalog, self._copy)
@@ -132,43 +171,22 @@ class Writer:
                 db.execute("CHECKPOINT warehouse")
             flush(self._copy)
             self._copy.replace(self.folder.recovered)
+            flush(self.folder.root)
             log.unlink()
         if self.folder.recovered.exists():
             self._publish(self.folder.recovered)
 
-    def _renew(self, meta: dict[str, str]) -> None:
-        """Create the relations, or point them at where the folder now is."""
-        self.db.execute("BEGIN")
-        self.db.execute(schema.relations()["_files"].sql)
-        schema.install(
-            self.db, {name: self._files_of(name) for name in column(self.db, "SELECT DISTINCT relation FROM _files")}
-        )
-        self.db.execute("DELETE FROM _meta")
-        self.db.executemany("INSERT INTO _meta VALUES (?, ?)", list(meta.items()))
-        self.db.execute("COMMIT")
-        self.commit()
-
-    def _lacks_a_view(self) -> bool:
-        """A read-write client may have dropped one."""
-        views = {name for name, relation in schema.relations().items() if relation.kind == "VIEW"}
-        return not views <= set(column(self.db, "SELECT view_name FROM duckdb_views()"))
+    def _follow_photographs(self, old_root: Path) -> None:
+        """Those that lie in the folder, as the demo's do, have come along."""
+        for child in filter(Path.is_dir, self.folder.root.iterdir()):
+            self.db.execute(
+                "UPDATE _rows SET path = $new || path[length($old) + 1:] WHERE starts_with(path, $old)",
+                {"old": f"{old_root / child.name}/", "new": f"{child}/"},
+            )
 
     def _files_of(self, relation: str) -> list[Path]:
         names = column(self.db, "SELECT name FROM _files WHERE relation = ? ORDER BY name", [relation])
         return [self.folder.root / name for name in names]
-
-    def _reclaim(self) -> None:
-        """Delete the files that nothing refers to: after their day of grace, or at once during an erasure."""
-        erasing = self.folder.erasing.exists()
-        used = {self.folder.root / name for name in column(self.db, "SELECT name FROM _files")}
-        for path in set(self.folder.data_files()) - used:
-            if erasing or path.stat().st_mtime < time.time() - GRACE_SECONDS:
-                path.unlink()
-        if erasing:
-            self.folder.report.unlink(missing_ok=True)
-            self.folder.sql_history.unlink(missing_ok=True)
-            shutil.rmtree(self.folder.training, ignore_errors=True)
-        self._erased = erasing
 
     def _discard(self) -> None:
         for path in self._uncommitted:
