@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike as OsPath
+from pathlib import Path
 
 from dermhouse.errors import DermhouseError
 lazy from dermhouse.analysis.protocol import protocol_named
@@ -17,6 +18,7 @@ from .base import Names, PathLike, as_list
 from .embedding import Embedded, Embedding
 from .ingesting import Ingested, Ingesting
 from .querying import Querying
+from .reporting import Reporting
 
 type Step = Ingested | Embedded | Analyzed
 
@@ -27,9 +29,10 @@ class Audited:
     embedded: Embedded
     analyzed: Analyzed
     finding: Finding
+    report: Path
 
 
-class Auditing(Ingesting, Embedding, Analyzing, Querying):
+class Auditing(Ingesting, Embedding, Analyzing, Querying, Reporting):
     def audit(
         self,
         paths: PathLike | Iterable[PathLike],
@@ -47,6 +50,8 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying):
         shift: Names = (),
         tone: Names = (),
         cluster: str | None = None,
+        output: PathLike | None = None,
+        thumbnails: bool = False,
         on_step: Callable[[Step], object] = lambda step: None,
     ) -> Audited:
         """Ingest, embed, analyse and report, doing only what is new. `on_step` hears each result as it comes."""
@@ -56,7 +61,7 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying):
                 "--as and --map describe one cohort. Ingest it on its own first, then audit without them."
             )
         protocol_named(protocol)
-        to_embed = self._to_embed(as_list(encoders))
+        to_embed, report = self._to_embed(as_list(encoders)), self._report_path(output)
 
         def heard[S: Step](step: S) -> S:
             on_step(step)
@@ -71,7 +76,8 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying):
         analyzed = heard(
             self.analyze(protocol=protocol, encoders=encoders, source=source, shift=shift, tone=tone, cluster=cluster)
         )
-        return Audited(ingested, embedded, analyzed, self.finding(protocol=protocol))
+        self._refresh_report(report, protocol, thumbnails=thumbnails)
+        return Audited(ingested, embedded, analyzed, self.finding(protocol=protocol), report)
 
     def demo(
         self,
@@ -79,6 +85,8 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying):
         encoders: Names = (),
         protocol: str = "strict",
         device: str = "auto",
+        output: PathLike | None = None,
+        thumbnails: bool = False,
         on_step: Callable[[Step], object] = lambda step: None,
     ) -> Audited:
         """Audit drawn cohorts with planted effects. They are written into the warehouse's folder."""
@@ -90,7 +98,15 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying):
                         "Run `dermhouse -w demo-warehouse demo`."
                     )
         paths = draw_cohorts(self._folder.demo)
-        return self.audit(paths, encoders=encoders, protocol=protocol, device=device, on_step=on_step)
+        return self.audit(
+            paths,
+            encoders=encoders,
+            protocol=protocol,
+            device=device,
+            output=output,
+            thumbnails=thumbnails,
+            on_step=on_step,
+        )
 
     def finding(self, *, protocol: str = "strict") -> Finding:
         """What the current results show, in plain sentences."""
