@@ -125,7 +125,7 @@ class Writer:
         if erase:
             self.db.execute(
                 f"ATTACH {schema.literal(fresh)} AS fresh (STORAGE_VERSION '{OLDEST_CLIENT}');"
-                "COPY FROM DATABASE warehouse TO fresh; DETACH fresh"
+                "COPY FROM DATABASE warehouse TO fresh; CHECKPOINT fresh; DETACH fresh"
             )
             self._erased = False
             self.folder.erasing.touch()
