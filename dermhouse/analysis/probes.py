@@ -13,7 +13,7 @@ from .resampling import Bootstrap, Estimate
 from .sample import CannotRun, Outcome, Sample
 from .splits import TRAIN, assign_folds
 
-C_GRID = 10 ** (np.arange(-12, 3) / 2)
+C_GRID = 10 ** (np.arange(-12, 1) / 2)
 TOLERANCE = 1e-4
 TUNING_TOLERANCE = 2e-3
 WORTHWHILE = 0.002

@@ -4,7 +4,9 @@
 -- paper_label: The label under the paper's protocol
 CREATE OR REPLACE VIEW _enrolled AS
 WITH memberships AS (
-    SELECT if(role = 'source', 'source', cohort) AS population, role, cohort, image_id, paper_label, dataset
+    SELECT
+        CASE WHEN role = 'source' THEN 'source' ELSE cohort END AS population,
+        role, cohort, image_id, paper_label, dataset
     FROM _rows JOIN cohorts USING (cohort)
     UNION ALL
     SELECT population, 'named', cohort, image_id, paper_label, dataset

@@ -8,13 +8,14 @@
 CREATE OR REPLACE VIEW _estimates AS
 WITH spreads AS (
     SELECT
-        * EXCLUDE (inflation, extra_variance),
+        * EXCLUDE (replicates, inflation, extra_variance),
+        CASE WHEN protocol = 'paper' THEN list_sort(replicates) END AS sorted,
         sqrt(inflation * list_var_samp(replicates::DOUBLE[]) + extra_variance) AS standard_error
     FROM replicates
 )
 SELECT
-    * EXCLUDE (replicates),
-    if(protocol = 'paper', _quantile(list_sort(replicates), 0.025), estimate - 1.96 * standard_error) AS ci_low,
-    if(protocol = 'paper', _quantile(list_sort(replicates), 0.975), estimate + 1.96 * standard_error) AS ci_high,
+    * EXCLUDE (sorted),
+    coalesce(_quantile(sorted, 0.025), estimate - 1.96 * standard_error) AS ci_low,
+    coalesce(_quantile(sorted, 0.975), estimate + 1.96 * standard_error) AS ci_high,
     _two_sided_p(estimate / nullif(standard_error, 0)) AS p_value
 FROM spreads

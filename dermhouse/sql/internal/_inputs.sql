@@ -24,6 +24,8 @@ seen_groups AS (
 seen_images AS (
     SELECT protocol, encoder, cohort, image_id FROM seen_groups JOIN images USING (group_id)
 )
-SELECT protocol, population, encoder, target, cohort, image_id, arg_min(key, rank) AS key, arg_min(digest, rank) AS digest
+SELECT
+    protocol, population, encoder, target, cohort, image_id,
+    arg_min(key, rank) AS key, arg_min(digest, rank) AS digest
 FROM candidates JOIN stored USING (key) ANTI JOIN seen_images USING (protocol, encoder, cohort, image_id)
 GROUP BY ALL

@@ -2,6 +2,6 @@
 --
 -- role: The cohort's role, or named
 CREATE OR REPLACE VIEW _population_cohorts AS
-SELECT if(role = 'source', 'source', cohort) AS population, role, cohort FROM cohorts
+SELECT CASE WHEN role = 'source' THEN 'source' ELSE cohort END AS population, role, cohort FROM cohorts
 UNION ALL
 SELECT DISTINCT population, 'named', cohort FROM _named_rows

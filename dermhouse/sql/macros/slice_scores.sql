@@ -32,7 +32,7 @@ slice_weights AS (
     UNION ALL
     SELECT cell, group_id, n, hits, 'balanced_accuracy', 1 / in_class FROM slice_classes
     UNION ALL
-    SELECT cell, group_id, n, hits, if(truth = 'true', 'sensitivity', 'specificity'), 1.0
+    SELECT cell, group_id, n, hits, CASE WHEN truth = 'true' THEN 'sensitivity' ELSE 'specificity' END, 1.0
     FROM slice_classes
     WHERE target = 'malignant'
 ),

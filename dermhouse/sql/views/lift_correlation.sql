@@ -13,7 +13,7 @@ WITH probes AS (
 lifts AS (SELECT protocol, encoder, population, lift FROM purity_scores WHERE target = 'condition')
 SELECT
     protocol, population, target,
-    if(count(*) >= 3, nullif(corr(lift, estimate), 'NaN'::DOUBLE), NULL) AS r,
+    CASE WHEN count(*) >= 3 THEN nullif(corr(lift, estimate), 'NaN'::DOUBLE) END AS r,
     count(*) AS n_encoders
 FROM probes JOIN lifts USING (protocol, encoder, population)
 GROUP BY protocol, population, target

@@ -30,14 +30,17 @@ placed AS (
         sum(1 - cancer) OVER cell AS benign,
         sum(1 - cancer) OVER up_to - sum(1 - cancer) OVER tied / 2 AS benign_below,
         sum(cancer) OVER up_to - sum(cancer) OVER tied / 2 AS cancers_below,
-        if(cancer = 1, benign_below / nullif(benign, 0), 1 - cancers_below / nullif(cancers, 0)) AS placement,
-        1 / if(cancer = 1, cancers, benign) AS weight
+        CASE
+            WHEN cancer = 1 THEN benign_below / nullif(benign, 0)
+            ELSE 1 - cancers_below / nullif(cancers, 0)
+        END AS placement,
+        1 / CASE WHEN cancer = 1 THEN cancers ELSE benign END AS weight
     FROM answers
     WHERE risk IS NOT NULL
     WINDOW
         cell AS (PARTITION BY protocol, encoder, population, tone),
         up_to AS (PARTITION BY protocol, encoder, population, tone ORDER BY risk),
-        tied AS (PARTITION BY protocol, encoder, population, tone ORDER BY risk RANGE BETWEEN CURRENT ROW AND CURRENT ROW)
+        tied AS (PARTITION BY protocol, encoder, population, tone, risk)
 ),
 by_group AS (
     SELECT protocol, encoder, population, tone, group_id, sum(placement * weight) AS r, sum(weight) AS w
@@ -74,8 +77,8 @@ SELECT
     protocol, encoder, population, target, shares.tone AS tone_group, n_images, n_groups, n_malignant_groups,
     fewest < 20 AS thin,
     auroc,
-    if(auroc IS NULL, NULL, least(auroc, 1 / (1 + (1 - a) / a * exp(half)))) AS auroc_low,
-    if(auroc IS NULL, NULL, greatest(auroc, 1 / (1 + (1 - a) / a * exp(-half)))) AS auroc_high,
+    CASE WHEN auroc IS NOT NULL THEN least(auroc, 1 / (1 + (1 - a) / a * exp(half))) END AS auroc_low,
+    CASE WHEN auroc IS NOT NULL THEN greatest(auroc, 1 / (1 + (1 - a) / a * exp(-half))) END AS auroc_high,
     sensitivity, sensitivity_low, sensitivity_high, specificity, specificity_low, specificity_high
 FROM slice_scores('answers', {'tone': tone}) AS shares JOIN logits USING (protocol, encoder, population)
 WHERE shares.tone IS NOT DISTINCT FROM logits.tone

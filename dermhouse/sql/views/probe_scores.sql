@@ -36,7 +36,7 @@ overlapping AS (
 SELECT
     protocol, encoder, population, target, n_images, n_groups, n_classes, balanced_accuracy,
     -- A flawless score has no spread under resampling, so no lower end lies above Wilson's for a flawless score.
-    greatest(least(ci_low, if(protocol = 'paper', 1, n_groups / (n_groups + 3.8416))), 0) AS ci_low,
+    greatest(least(ci_low, CASE WHEN protocol = 'paper' THEN 1 ELSE n_groups / (n_groups + 3.8416) END), 0) AS ci_low,
     least(ci_high, 1) AS ci_high,
     (balanced_accuracy - 1 / n_classes) / nullif(1 - 1 / n_classes, 0) AS above_chance,
     (context->>'n_train')::BIGINT AS n_train,

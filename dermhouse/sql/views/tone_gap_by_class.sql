@@ -14,7 +14,8 @@ WITH scaled AS (
 SELECT
     protocol, encoder, population, target,
     subject AS class,
-    CASE WHEN target <> 'malignant' THEN 'recall' WHEN subject = 'true' THEN 'sensitivity' ELSE 'specificity' END AS measure,
+    CASE WHEN target <> 'malignant' THEN 'recall' WHEN subject = 'true' THEN 'sensitivity' ELSE 'specificity' END
+        AS measure,
     estimate AS dark_minus_light,
     greatest(ci_low, -1) AS ci_low,
     least(ci_high, 1) AS ci_high,

@@ -29,7 +29,8 @@ components (place, subject) AS (
     VALUES (1, 'total'), (2, 'unfamiliar'), (3, 'disease_mix'), (4, 'tone_mix'), (5, 'residual')
 )
 SELECT
-    protocol, encoder, other AS trained_on, population, target, subject AS component, estimate, ci_low, ci_high, p_value,
+    protocol, encoder, other AS trained_on, population, target, subject AS component,
+    estimate, ci_low, ci_high, p_value,
     n_images, n_groups, accuracy_home, accuracy, unfamiliar_share, modality_home, modality
 FROM totals
 CROSS JOIN components
