@@ -1,6 +1,7 @@
 """Adapting a frozen encoder with LoRA, starting from its linear probe."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,52 +14,92 @@ from dermhouse.embed.loop import Classifier, Examples, Indices, Progress, Traine
 from dermhouse.embed.registry import EncoderSpec, require_extra
 from dermhouse.errors import DermhouseError
 
-RANK, BATCH_SIZE, LEARNING_RATE = 8, 16, 1e-4
+RANK, BATCH_SIZE, LEARNING_RATE, SEED = 8, 16, 1e-4, 42
+
+type Head = tuple[NDArray[np.floating], NDArray[np.floating]]  # softmax on raw vectors: weights (width × classes), bias
 
 
-def lora_probabilities(
+class Adapted(NamedTuple):
+    """All that training changes."""
+
+    adapters: dict[str, NDArray[np.float32]]
+    head: Head
+
+
+def train(
     spec: EncoderSpec,
     paths: Sequence[str],
     labels: Indices,
-    train: Indices,
-    test: Indices,
     *,
-    head: tuple[NDArray[np.floating], NDArray[np.floating]],
+    head: Head,
     epochs: int,
     device: str = "auto",
-    seed: int = 42,
     progress: Progress | None = None,
-) -> NDArray[np.float64]:
-    """Each `test` image's probability of each class, after training adapters and the head on `train`.
+) -> Adapted:
+    """Train adapters and the `head`. Adapters start at zero, so with no epochs the result is the head as it was."""
+    trainer = _trainer(spec, paths, labels, head, epochs, device, progress)
+    for epoch in range(epochs):
+        trainer.run_epoch(epoch)
+    model = trainer.model.cpu()
+    adapters = {name: tensor.detach().numpy() for name, tensor in _adapters_of(model).items()}
+    return Adapted(adapters, (model.head.weight.detach().numpy().T, model.head.bias.detach().numpy()))
 
-    `head` is a softmax probe on raw vectors: weights (width × classes) and bias. Adapters start at zero, so with no
-    epochs the result is the probe's. Each call loads its own copy of the encoder.
-    """
+
+def probabilities(
+    spec: EncoderSpec, adapted: Adapted, paths: Sequence[str], *, device: str = "auto"
+) -> NDArray[np.float64]:
+    """Each image's probability of each class."""
+    trainer = _trainer(spec, paths, np.zeros(len(paths), np.intp), adapted.head, 0, device, None)
+    adapters = _adapters_of(trainer.model)
+    if {name: tuple(tensor.shape) for name, tensor in adapters.items()} != {
+        name: values.shape for name, values in adapted.adapters.items()
+    }:
+        raise DermhouseError(
+            f"The adapters do not fit the layers of {spec.name} as the installed libraries build them. "
+            "Use the releases that they were trained with, or adapt again."
+        )
+    with torch.no_grad():
+        for name, tensor in adapters.items():
+            tensor.copy_(torch.tensor(adapted.adapters[name]))
+    return trainer.probabilities(np.arange(len(paths)), "fp32")
+
+
+def _trainer(
+    spec: EncoderSpec,
+    paths: Sequence[str],
+    labels: Indices,
+    head: Head,
+    epochs: int,
+    device: str,
+    progress: Progress | None,
+) -> Trainer:
+    """On a copy of the encoder of its own, with fresh adapters."""
     require_extra("peft")
     target = find_devices(device)[0]
     encoder = load_encoder(spec)
     weights, bias = head
-    if weights.shape != (encoder.width, len(bias)) or labels[train].max() >= len(bias):
+    if weights.shape != (encoder.width, len(bias)) or labels.max() >= len(bias):
         raise ValueError(f"the head must be {encoder.width} × classes, with a column for every class")
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        torch.manual_seed(SEED)
         _add_adapters(encoder.model, spec.name)
         model = Classifier(encoder, len(bias))
     model.head.load_state_dict({"weight": torch.tensor(weights.T.copy()), "bias": torch.tensor(bias.copy())})
-    trainer = Trainer(
+    return Trainer(
         model.eval(),  # throughout: new BatchNorm statistics would move the vectors from under the probe
-        Examples(paths, labels.astype(np.intp), encoder.preprocessing),
-        train,
+        Examples(paths, labels, encoder.preprocessing),
+        np.arange(len(paths)),
         epochs=epochs,
         batch_size=BATCH_SIZE,
         learning_rate=LEARNING_RATE,
-        seed=seed,
+        seed=SEED,
         device=target,
         progress=progress,
     )
-    for epoch in range(epochs):
-        trainer.run_epoch(epoch)
-    return trainer.probabilities(test, "fp32")
+
+
+def _adapters_of(model: Classifier) -> dict[str, nn.Parameter]:
+    return {name: tensor for name, tensor in model.encoder.model.named_parameters() if "lora_" in name}
 
 
 def _add_adapters(model: nn.Module, name: str) -> None:

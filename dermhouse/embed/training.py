@@ -35,13 +35,15 @@ def fine_tune(
     *,
     recipe: Recipe,
     folder: Path,
+    earlier: Path | None = None,
     device: str = "auto",
     progress: Progress | None = None,
 ) -> Trained:
     """Train on the images outside the mask `validation`, and keep the epoch that scores best on those inside.
 
     A run is known by its images' bytes, their order, labels and split, the recipe and the starting weights. The same
-    run continues from its checkpoint in `folder`; any other starts afresh. `progress` gets images done and in all.
+    run continues from its checkpoint in `folder`; any other starts afresh. If the `earlier` weights are this run's,
+    they are the result. `progress` gets images done and in all.
     """
     if not len(paths) == len(labels) == len(validation):
         raise ValueError("paths, labels and validation must have one entry for each image")
@@ -55,8 +57,10 @@ def fine_tune(
     facts = [asdict(recipe), encoder.identity(), digests, codes.tolist(), held_out.tolist()]
     notes["run"] = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
-    weights = folder / WEIGHTS
-    if not weights.exists() or baseline.read_notes(weights)["run"] != notes["run"]:
+    finished = [file for file in (earlier, folder / WEIGHTS) if file and file.exists()]
+    weights = next((file for file in finished if baseline.read_notes(file)["run"] == notes["run"]), None)
+    if weights is None:
+        weights = folder / WEIGHTS
         examples = Examples(paths, codes, encoder.preprocessing)
         trainer = Trainer(
             _classifier(encoder, len(classes), recipe.seed),

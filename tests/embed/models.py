@@ -41,16 +41,16 @@ def write_dermlip(folder):
     return write_open_clip(folder, width=768, embed_dim=512, image_size=224)
 
 
-def write_monet(folder):
-    vision = {"hidden_size": 1024, "intermediate_size": 512, "num_attention_heads": 16, "patch_size": 14}
+def write_monet(folder, patch_size=14):
+    vision = {"hidden_size": 1024, "intermediate_size": 512, "num_attention_heads": 16, "patch_size": patch_size}
     model = transformers.CLIPModel(transformers.CLIPConfig(text_config=TINY, vision_config=TINY | vision))
     model.eval().save_pretrained(folder)
     return lambda image: model.vision_model(pixel_values=squash(image, 224, CLIP)).pooler_output
 
 
-def write_dinov3(folder):
+def write_dinov3(folder, patch_size=16):
     size = {"hidden_size": 768, "intermediate_size": 512, "num_attention_heads": 12, "num_register_tokens": 4}
-    model = transformers.DINOv3ViTModel(transformers.DINOv3ViTConfig(**TINY | size))
+    model = transformers.DINOv3ViTModel(transformers.DINOv3ViTConfig(**TINY | size, patch_size=patch_size))
     model.eval().save_pretrained(folder)
     return lambda image: model(pixel_values=squash(image, 224, IMAGENET)).pooler_output
 

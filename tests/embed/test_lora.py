@@ -7,7 +7,6 @@ from scipy.special import softmax
 from dermhouse.embed import lora
 from dermhouse.embed.loading import load_encoder
 from dermhouse.embed.loop import Classifier, Examples, Trainer
-from dermhouse.embed.lora import lora_probabilities
 from dermhouse.embed.registry import EncoderSpec, register_encoder
 from dermhouse.errors import DermhouseError
 from tests.embed import models
@@ -35,7 +34,8 @@ def test_it_starts_from_the_probe_learns_and_leaves_the_encoder_alone(spec, tint
     probe = softmax(vectors @ head[0] + head[1], axis=1)
 
     def run(epochs):
-        return lora_probabilities(spec, paths, CODES, TRAIN, TEST, head=head, epochs=epochs, device="cpu", seed=1)
+        adapted = lora.train(spec, [paths[i] for i in TRAIN], CODES[TRAIN], head=head, epochs=epochs, device="cpu")
+        return lora.probabilities(spec, adapted, [paths[i] for i in TEST], device="cpu")
 
     # With the head held still, only the adapters can lower the loss.
     monkeypatch.setattr(lora, "Classifier", lambda *arguments: freeze_head(Classifier(*arguments)))
@@ -72,4 +72,4 @@ def test_a_lost_file_is_named(tinted):
     register_encoder("mine", lambda: (models.Small(), models.SMALL))
     paths, head = ["lost.png", *tinted[0][1:]], (np.zeros((24, 3)), np.zeros(3))
     with pytest.raises(DermhouseError, match=r"lost\.png: the file is gone"):
-        lora_probabilities(EncoderSpec("mine"), paths, CODES, TRAIN, TEST, head=head, epochs=0)
+        lora.train(EncoderSpec("mine"), paths, CODES, head=head, epochs=1)
