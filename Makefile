@@ -1,7 +1,7 @@
 PYTHON ?= python3.15
 BIN := .venv/bin
 
-.PHONY: demo test lint bench simulate
+.PHONY: demo test lint docs bench simulate
 
 demo: .venv/installed
 	$(BIN)/dermhouse -w demo-warehouse demo
@@ -13,6 +13,9 @@ lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+docs: .venv/installed
+	$(BIN)/python docs/relations.py > docs/relations.md
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed

@@ -47,13 +47,21 @@ class Fitter:
         self.sample, self.standardise = sample, standardise
         self.spectrum: Spectrum | None = None
 
-    def fit(self, rows: Codes, *, c: float, weights: Floats | None = None, published: bool = False) -> Probe:
+    def fit(
+        self,
+        rows: Codes,
+        *,
+        c: float,
+        weights: Floats | None = None,
+        published: bool = False,
+        tolerance: float = TOLERANCE,
+    ) -> Probe:
         """Class-balanced unless given `weights`. With `published`, stop where scikit-learn's defaults stop."""
         x, scaler, known, labels = self._prepare(rows)
         weights = balanced_weights(labels) if weights is None else weights
         descent = Descent(x, labels, weights, c=c, start=Linear.zeros(len(known), x.shape[1]))
         linear = descent.stop_as_scikit_learn() if published and self.standardise else None
-        return Probe(scaler, linear or self.converge(descent, x), known, c)
+        return Probe(scaler, linear or self.converge(descent, x, tolerance), known, c)
 
     def tune(self, inner: Codes, validation: Codes) -> Probe:
         """Choose C by balanced log-loss on `validation`, then fit both parts.

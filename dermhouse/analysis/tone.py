@@ -8,7 +8,7 @@ import polars as pl
 
 from .features import Codes, Mask
 from .logistic import balanced_weights
-from .probes import Fitter
+from .probes import TUNING_TOLERANCE, Fitter
 from .protocol import Protocol
 from .resampling import Bootstrap, Estimate, ratio
 from .sample import CannotRun, Outcome, Sample
@@ -172,6 +172,6 @@ def _balanced_refit(sample: Sample, tones: Codes) -> Mask:
         weights = np.zeros(len(train), np.float32)
         for code in np.unique(tones[train]):
             weights[tones[train] == code] = balanced_weights(sample.labels[train][tones[train] == code])
-        probe = fitter.fit(train, c=sample.rows["c"][int(test[0])], weights=weights)
+        probe = fitter.fit(train, c=sample.rows["c"][int(test[0])], weights=weights, tolerance=TUNING_TOLERANCE)
         hits[test] = probe.predict(sample.x(test)) == sample.labels[test]
     return hits

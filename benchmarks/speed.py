@@ -1,0 +1,198 @@
+"""Every speed figure in docs/performance.md, each beside its baseline in the same run.
+
+    python -m benchmarks.speed [SECTION...]
+
+With no section it runs all but `scale`, `million` and `precision`, which take long. Photographs come from
+$DERMHOUSE_SHARED (default ../shared), or are generated where that is absent.
+"""
+
+import argparse
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from benchmarks import engine, million
+from benchmarks.study import ROLES, differences, load, paper_figures
+from dermhouse import Warehouse
+from dermhouse.warehouse.schema import relations
+
+SHARED = Path(os.environ.get("DERMHOUSE_SHARED", "../shared")) / "data"
+RESNET, DINO, VIT = "timm:resnet50.a1_in1k", "hf:facebook/dinov2-small", "hf:google/vit-base-patch16-224"
+
+
+class Run(NamedTuple):
+    seconds: float
+    gigabytes: float
+    printed: str
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.gigabytes:.1f} GB"
+
+
+def run(*arguments, **environment):
+    """One whole Python process."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        command = [sys.executable, "-m", *map(str, arguments)]
+        with subprocess.Popen(command, stdout=out, stderr=errors, env=os.environ | environment) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        out.seek(0), errors.seek(0)
+        if status:
+            raise SystemExit(f"{' '.join(command)} failed:\n{errors.read()}")
+        return Run(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), out.read())
+
+
+def dermhouse(folder, *arguments, repeats=1):
+    return sorted(run("dermhouse", "-w", folder, *arguments) for _ in range(repeats))[repeats // 2]
+
+
+def row(work, ours, baseline="", ratio=None):
+    print(f"| {work} | {ours} | {baseline} | {'' if ratio is None else f'{ratio:.2f}×'} |", flush=True)
+
+
+def photographs(folder, size, count):
+    """JPEGs with the fine detail that makes real ones slow to decode."""
+    folder.mkdir()
+    real, rng = sorted(SHARED.glob("dermoscopy_600x450/*.jpg")), np.random.default_rng(0)
+    for index in range(count):
+        if real and size == (600, 450):
+            shutil.copyfile(real[index % len(real)], folder / f"{index}.jpg")
+            continue
+        seed = Image.open(real[index]) if real else Image.fromarray(rng.integers(90, 220, (9, 12, 3), np.uint8))
+        pixels = np.asarray(seed.resize(size, Image.Resampling.BICUBIC), np.int16)
+        grain = rng.integers(-5, 6, (*pixels.shape[:2], 1), np.int16)
+        Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8)).save(folder / f"{index}.jpg", quality=92)
+    return folder
+
+
+def embedding(scratch):
+    small, large = photographs(scratch / "small", (600, 450), 64), photographs(scratch / "large", (4000, 3000), 16)
+    for work, encoders, paths in [
+        ("ResNet-50, 600×450", [RESNET], engine.image_paths(small, 256)),
+        ("DINOv2-small, 600×450", [DINO], engine.image_paths(small, 256)),
+        ("ViT-B/16, 600×450", [VIT], engine.image_paths(small, 128)),
+        ("ResNet-50 and DINOv2-small, 12 megapixels", [RESNET, DINO], engine.image_paths(large, 128)),
+    ]:
+        results = engine.compare(encoders, paths, device="auto")
+        ours = results.pop("engine")
+        for name, theirs in results.items():
+            mine, other = (
+                f"{r.images_per_second:.1f} images/s, start-up {r.startup_seconds:.0f} s" for r in (ours, theirs)
+            )
+            fidelity = f", cosine {ours.mean_cosine:.4f} / {ours.min_cosine:.4f}" * (name == "plain")
+            row(
+                f"Embed, {work}", mine + fidelity, f"{name}: {other}", ours.images_per_second / theirs.images_per_second
+            )
+
+
+def study(scratch, scale=1):
+    """The study's files, and a warehouse that holds them, unanalysed."""
+    files, folder = scratch / f"study-{scale}", scratch / f"loaded-{scale}"
+    if not folder.exists():
+        run("benchmarks.make_study", files, "--scale", scale)
+        load(Warehouse(folder, progress=False), files)
+    return files, folder
+
+
+def analyze(folder, *options):
+    return dermhouse(folder, "analyze", "--shift", "shift", "--tone", "tone", *options)
+
+
+def analysis(scratch):
+    files, loaded = study(scratch)
+    folder = shutil.copytree(loaded, scratch / "analysed")
+    plain = run("benchmarks.plain_analysis", files, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    for protocol in ("paper", "strict"):
+        ours = analyze(folder, "--protocol", protocol)
+        row(f"`analyze`, {protocol}", ours, f"plain: {plain}", plain.seconds / ours.seconds)
+    gaps = differences(paper_figures(Warehouse(folder)), json.loads(plain.printed)["results"])
+    values = {name: gap for name, gap in gaps.items() if name.endswith("value")}
+    purity = max(gap for name, gap in values.items() if name.startswith("purity"))
+    apart = f"mean {np.mean([*values.values()]):.4f}, most {max(values.values()):.4f}, purity {purity:.4f}"
+    row("Difference from the plain values", f"{apart}, interval ends {max(gaps.values()):.4f}")
+
+    row("`report`", dermhouse(folder, "report"))
+    tables = [files / f"{role}.parquet" for role in ROLES]
+    row("`audit` with nothing new", dermhouse(folder, "audit", *tables, repeats=3))
+    for arguments in (["--help"], ["status"]):
+        row(f"`{arguments[0]}`", dermhouse(folder, *arguments, repeats=5))
+    views = [name for name, each in relations().items() if each.folder in ("views", "facts") and name[0] != "_"]
+    times = sorted((dermhouse(folder, "sql", f"FROM {name}", repeats=3), name) for name in views)
+    row("`sql`, the median view", times[len(times) // 2][0])
+    row(f"`sql`, the slowest view (`{times[-1][1]}`)", times[-1][0])
+
+
+def commands(scratch):
+    folder, small = scratch / "demo", "timm:resnet18.a1_in1k"
+    row("`demo`", dermhouse(folder, "demo"))
+    row("`demo` again", dermhouse(folder, "demo", repeats=3))
+    if SHARED.is_dir():
+        for again in ("", " again"):
+            row(f"`ingest`{again}, HAM10000's 10,015 files", dermhouse(scratch / "ham", "ingest", SHARED / "ham10000"))
+    image, path = Warehouse(folder).sql("SELECT image_id, path FROM images WHERE cohort = 'ddi' LIMIT 1").row(0)
+    new, model = photographs(scratch / "new", (600, 450), 1), scratch / "model.safetensors"
+    row("`similar`, a stored image", dermhouse(folder, "similar", image, "-e", DINO))
+    row("`similar`, a new file", dermhouse(folder, "similar", new / "0.jpg", "-e", DINO))
+    row("`adapt`, the demo's DDI", dermhouse(folder, "adapt", "-c", "ddi", "-e", DINO, "-o", model))
+    row("`predict`, one file", dermhouse(folder, "predict", model, path))
+    recipe = ["--backbone", small.removeprefix("timm:"), "--epochs", 2, "--image-size", 128]
+    row("`train-baseline`, the demo's source, ResNet-18, 2 epochs at 128", dermhouse(folder, "train-baseline", *recipe))
+
+
+def scale(scratch):
+    once, tenfold = (analyze(study(scratch, times)[1]) for times in (1, 10))
+    row("`analyze`, strict, at ten times the study", tenfold, f"the study: {once}", once.seconds / tenfold.seconds)
+
+
+def a_million(scratch):
+    for step, (seconds, peak) in million.measure(scratch / "million").items():
+        row(f"A million rows: {step}", Run(seconds, peak, ""))
+
+
+def precision(scratch):
+    """How far the default precision moves HAM10000's scores."""
+    scores = []
+    for name in ("auto", "fp32"):
+        warehouse = Warehouse(scratch / name, progress=False)
+        warehouse.ingest(SHARED / "ham10000")
+        warehouse.embed(RESNET, precision=name)
+        warehouse.analyze()
+        query = "SELECT balanced_accuracy, lift FROM score_history WHERE target = 'condition'"
+        scores.append("probe {:.4f}, lift {:.4f}".format(*warehouse.sql(query).row(0)))
+    row("ResNet-50 on HAM10000, default precision", scores[0], f"fp32: {scores[1]}")
+
+
+def processor():
+    info = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    name = re.search(r"model name\s*: (.*)", info)
+    bf16 = "with" if re.search(r"\w+_bf16", info) else "without"
+    return f"{name[1] if name else platform.processor()}, {os.process_cpu_count()} cores, {bf16} bf16"
+
+
+SECTIONS = {f.__name__.removeprefix("a_"): f for f in (embedding, analysis, commands, scale, a_million, precision)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", choices=SECTIONS)
+    chosen = parser.parse_args().sections or list(SECTIONS)[:3]
+    print(f"{processor()}\n\n| Work | dermhouse | Baseline | Speed against it |\n|---|---|---|---|", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in chosen:
+            SECTIONS[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
