@@ -17,7 +17,8 @@ from .folder import Folder, column
 lazy from .results import settle
 
 READ_ONLY = 'on database "warehouse" which is attached in read-only mode'
-NAMES_AN_OUTPUT = {StatementType.COPY: "TO", StatementType.EXPORT: "DATABASE", StatementType.ATTACH: "ATTACH"}
+WRITES_A_FILE = (StatementType.COPY, StatementType.EXPORT, StatementType.ATTACH)
+BEFORE_ITS_NAME = ("TO", "ATTACH", "DATABASE", "EXISTS")
 DEFINITIONS = """
     SELECT table_name, sql, comment FROM duckdb_tables() WHERE database_name = 'warehouse' AND schema_name = 'main'
     UNION ALL
@@ -85,14 +86,15 @@ def _can_write_elsewhere(db: DuckDBPyConnection) -> bool:
 
 
 def _refuse_own_files(folder: Folder, statement: Statement) -> None:
-    if keyword := NAMES_AN_OUTPUT.get(statement.type):
-        words = [word for word in _words(statement.query) if word.upper() not in ("OR", "REPLACE", "IF", "NOT")]
-        for before, word in pairwise(words):
-            if before.upper() in (keyword, "DATABASE", "EXISTS") and word.upper() not in ("DATABASE", "EXISTS"):
-                if not (name := re.fullmatch(r"""(?s)'(.*)'|"(.*)"|\$\w*\$(.*)\$\w*\$|([\w.]+)""", word)):
-                    raise DermhouseError(f"Write the file's name after {before.upper()} as plain text, in quotes.")
-                text = name[name.lastindex or 0].replace("''", "'")
-                folder.refuse_as_output(Path(re.sub(r"^(duckdb:|file:(//)?)", "", text)))
+    if statement.type not in WRITES_A_FILE:
+        return
+    words = [word for word in _words(statement.query) if word.upper() not in ("OR", "REPLACE", "IF", "NOT")]
+    for before, word in pairwise(words):
+        if before.upper() in BEFORE_ITS_NAME and word.upper() not in BEFORE_ITS_NAME:
+            if not (name := re.fullmatch(r"""(?s)'(.*)'|"(.*)"|\$\w*\$(.*)\$\w*\$|([\w.]+)""", word)):
+                raise DermhouseError(f"Write the file's name after {before.upper()} as plain text, in quotes.")
+            text = name[name.lastindex or 0].replace("''", "'")
+            folder.refuse_as_output(Path(re.sub(r"^(duckdb:|file:(//)?)", "", text)))
 
 
 def _words(query: str) -> list[str]:
