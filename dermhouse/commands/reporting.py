@@ -69,7 +69,7 @@ class Reporting(Commands):
 
     def _figures_folder(self, figures: PathLike) -> Path:
         folder = as_path(figures).resolve()
-        self._folder.refuse_as_output(folder)
+        self._folder.refuse_as_output(folder / "figure.svg")
         if folder.is_file():
             raise DermhouseError(f"{folder} is a file. Name a folder for the figures.")
         return folder

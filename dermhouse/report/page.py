@@ -42,6 +42,7 @@ class Page:
                 stamp=stamp,
                 made=datetime.now(UTC),
                 reader=self.reader,
+                populations=sorted(self.reader.populations.values(), key=lambda row: row["role"] == "source"),
                 finding=self.finding,
                 cautions=[*cautions, *self.finding.cautions],
                 synthetic=SYNTHETIC if self.finding.synthetic else "",

@@ -44,6 +44,8 @@ class Figure:
     table: Table
     panels: list[Chart] = field(default_factory=list)
     columns: int = 2
+    limits: list[str] = field(default_factory=list)
+    """What must be known before looking."""
     notes: list[str] = field(default_factory=list)
     """What is not shown, and why."""
     galleries: list[Gallery] = field(default_factory=list)

@@ -112,5 +112,5 @@ def headline(rows: Sequence[Row]) -> list[Row]:
 
 
 def not_drawn(rows: Sequence[Row], drawn: Sequence[Row]) -> list[str]:
-    note = "Only deployed classifiers and the highest-scoring encoders are drawn. The numbers below cover the others."
+    note = "Only deployed classifiers and the highest-scoring encoders are drawn. The numbers and SQL below have all."
     return [note] * (len(drawn) < len(rows))

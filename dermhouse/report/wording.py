@@ -29,14 +29,14 @@ def tone_name(tone: str | None) -> str:
     return {None: "Tone unknown", "all": "All tones"}.get(tone, f"Tone {tone}")
 
 
-def category_name(category: str | None) -> str:
-    return (category or "no category").replace("_", " ")
+def disease_name(disease: str | None) -> str:
+    return (disease or "not known").replace("_", " ")
 
 
 def class_name(target: str, label: str) -> str:
     if target == "malignant":
         return {"true": "cancer", "false": "benign"}.get(label, label)
-    return category_name(label) if target == "category" else label
+    return disease_name(label) if target == "category" else label
 
 
 def span(low: float | None, high: float | None, spell: Spelling = plain) -> str:

@@ -55,6 +55,8 @@ def faults_of_layout(page):
     """Text that leaves its panel or lies on other text, and a page wider than the window."""
     return page.evaluate("""() => {
         const faults = document.documentElement.scrollWidth > innerWidth ? ['the page scrolls sideways'] : [];
+        for (const box of document.querySelectorAll('article > .scroll'))
+            if (box.scrollWidth > box.clientWidth + 1) faults.push(`the table of ${box.parentNode.id} is cut off`);
         for (const svg of document.querySelectorAll('svg')) {
             const frame = svg.getBoundingClientRect();
             const texts = [...svg.querySelectorAll('text')]

@@ -42,7 +42,7 @@ main()
         ({"output": "cases.csv"}, "ends in .html"),
         ({"output": "nowhere/report.html"}, "folder that exists"),
         ({"figures": "report.html"}, "Name a folder"),
-        ({"figures": "data"}, "Choose another file"),
+        ({"figures": ".staging"}, "Choose another file"),
         ({"protocol": "loose"}, "Choose strict or paper"),
     ],
 )

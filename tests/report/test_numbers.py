@@ -114,6 +114,14 @@ def test_heat_map_marks_thin_cells(study, page):
     assert page.locator("#subgroups path[stroke-dasharray]").count() == sum(row["thin"] for row in cells)
 
 
+def test_who_is_in_each_cohort(study, page):
+    shown = [(row["heading"], row["Disease"], row["Tone"], row["Cases"]) for row in rows(page, "makeup")]
+    assert shown == [
+        (row["cohort"], [row["category"]], [f"Tone {row['tone_group']}"], [f"{row['n_groups']} patients"])
+        for row in view(study, "FROM subgroup_counts ORDER BY cohort, category, tone_group")
+    ]
+
+
 def test_decompositions(study, page):
     for name, query in {
         "transfer": "FROM transfer WHERE trained_on = 'source' AND target = 'condition'",
@@ -123,7 +131,9 @@ def test_decompositions(study, page):
         for row in view(study, query):
             title = f"{row['population']}: condition · {row['encoder']}"
             expected.setdefault(title, []).append(on_panel(row, "estimate", "+"))
-        assert {title: [t for t in texts if t.startswith(("+", "−")) and "(" in t] for title, texts in figure.items()} == expected
+        assert {
+            title: [t for t in texts if t.startswith(("+", "−")) and "(" in t] for title, texts in figure.items()
+        } == expected
 
 
 def test_adaptation_and_lift(study, page):

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from dermhouse.analysis.plan import plan
 from tests.making import add, cohort, vectors_for
 from tests.report.looking import DRAWN, copy_of, drawn, faults_of_layout, panels, rows
 
@@ -92,10 +93,18 @@ def test_names_show_as_text(warehouse, visit, tmp_path):
     assert encoder in visit(tmp_path / "figures" / "scores.svg").locator("text").all_text_contents()
 
 
-def test_ten_encoders_and_ten_cohorts(warehouse, visit):
+def test_ten_encoders_and_ten_cohorts(warehouse, visit, monkeypatch):
+    def worth_drawing(*arguments):
+        """Transfers from the other nine homes would take minutes, and no figure shows them."""
+        return [
+            job
+            for job in plan(*arguments)
+            if job.target == "condition" and (not job.other or "number 0" in job.other or job.other.endswith("-3"))
+        ]
+
+    monkeypatch.setattr("dermhouse.commands.analyzing.plan", worth_drawing)
     encoders = [f"hf:a-laboratory-with-a-long-name/dermatology-encoder-{n}" for n in range(10)]
     for n in range(10):
-        # Labels outside the vocabulary have no category or malignancy, which spares two thirds of the analyses.
         people = cohort(100, seed=n, prefix=f"c{n}", conditions=["rash a", "rash b"]).unique("patient_id", keep="first")
         warehouse.ingest(people, cohort=f"University hospital number {n}, outpatients")
         for seed, encoder in enumerate(encoders):
@@ -109,4 +118,14 @@ def test_ten_encoders_and_ten_cohorts(warehouse, visit):
     assert faults_of_layout(page) == []
     assert len(rows(page, "scores")) == 100
     assert page.locator("#subgroups svg").count() == 10
+    query = "SELECT condition, tone_group, accuracy FROM condition_performance WHERE population = ? AND encoder = ?"
+    first = f"University hospital number 0, outpatients: condition · {encoders[0]}"
+    assert {
+        (row["Disease"][0], row["Tone"][0], row["Accuracy"][0])
+        for row in rows(page, "subgroups")
+        if row["heading"] == first
+    } == {
+        (condition, f"Tone {tone}", f"{accuracy:.2f}")
+        for condition, tone, accuracy in warehouse.sql(query, first.split(": condition · ")).rows()
+    }
     assert "highest-scoring encoders are drawn" in page.inner_text("#subgroups")

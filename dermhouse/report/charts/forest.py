@@ -59,20 +59,20 @@ def forest(
         ticks = alt.Axis(grid=False, tickCount=6, title=wrap(axis, 72))
         return alt.X(f"{field}:Q", scale=alt.Scale(domain=list(domain), nice=False), axis=ticks)
 
-    base, left, right = data(marks), alt.value(0), alt.value(WIDTH)
+    base, left, right = data(marks), alt.XValue(0), alt.XValue(WIDTH)
     text = {"baseline": "top", "fontSize": 12, "lineHeight": 14, "color": INK}
     layers = [
-        base.mark_rect(color=BAND).encode(x=x("blind_low"), x2="blind_high", **at(y="above", y2="below")),
-        base.mark_rule(color=FAINT).encode(x=left, x2=right, **at(y="middle")),
+        base.mark_rect(color=BAND).encode(x=x("blind_low"), x2=alt.X2("blind_high"), **at(y="above", y2="below")),
+        base.mark_rule(color=FAINT).encode(x=left, x2=alt.X2Value(WIDTH), **at(y="middle")),
         base.mark_rule(color=INK).encode(x=x("reference"), **at(y="above", y2="below")),
-        base.mark_rule(color=BLUE, strokeWidth=2.5).encode(x=x("low"), x2="high", **at(y="middle")),
+        base.mark_rule(color=BLUE, strokeWidth=2.5).encode(x=x("low"), x2=alt.X2("high"), **at(y="middle")),
         base.mark_point(color=BLUE, size=60, opacity=1, strokeWidth=1.5).encode(
             x=x("value"), fill=alt.Fill("fill:N", scale=None), **at(y="middle")
         ),
-        base.mark_text(align="left", **text).encode(x=left, text="label:N", **at(y="top")),
-        base.mark_text(align="right", **text).encode(x=right, text="number:N", **at(y="top")),
+        base.mark_text(align="left", **text).encode(x=left, text=alt.Text("label:N"), **at(y="top")),
+        base.mark_text(align="right", **text).encode(x=right, text=alt.Text("number:N"), **at(y="top")),
         base.mark_text(align="left", baseline="top", fontSize=11, lineHeight=13, color=MUTED).encode(
-            x=left, text="note:N", **at(y="note_top")
+            x=left, text=alt.Text("note:N"), **at(y="note_top")
         ),
     ]
     return panel(layers, title, [subtitle, shared], WIDTH, top - 10)

@@ -1,4 +1,4 @@
-"""Disease category by tone group, with each cell's numbers written in it."""
+"""Disease by tone group, with each cell's numbers written in it."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import altair as alt
 
 from dermhouse.report.finding.rows import Row
 from dermhouse.report.parts import Chart
-from dermhouse.report.wording import TONES, category_name
+from dermhouse.report.wording import TONES, disease_name
 
 from .style import INK, MUTED, WIDTH, at, data, n_lines, panel, wrap
 
@@ -26,16 +26,16 @@ class Square(NamedTuple):
 
 def grid(rows: Sequence[Row], square: Callable[[Row], Square], title: str, subtitle: str) -> Chart:
     """Every known tone gets a column, so that who is missing shows."""
-    cells = {(row["category"], row["tone_group"]): square(row) for row in rows}
+    cells = {(row["disease"], row["tone_group"]): square(row) for row in rows}
     tones: list[str | None] = [*TONES, *[None] * any(tone is None for _, tone in cells)]
     side = (WIDTH - LABELS) // len(tones)
     boxes, labels, top = [], [], HEADER
-    for category in dict.fromkeys(category for category, _ in cells):
-        label = wrap(category_name(category), 15)
+    for disease in dict.fromkeys(disease for disease, _ in cells):
+        label = wrap(disease_name(disease), 15)
         height = max(13 * n_lines(label) + 8, 24 + 12 * max(len(cell.notes) for cell in cells.values()))
         labels.append({"label": label, "y": top + 7})
         for place, tone in enumerate(tones):
-            boxes.append(_box(cells.get((category, tone)), LABELS + place * side, top, side, height))
+            boxes.append(_box(cells.get((disease, tone)), LABELS + place * side, top, side, height))
         top += height
     heads = [{"label": tone or "unknown", "x": LABELS + (place + 0.5) * side} for place, tone in enumerate(tones)]
 
@@ -47,17 +47,17 @@ def grid(rows: Sequence[Row], square: Callable[[Row], Square], title: str, subti
         .mark_rect(filled=False, stroke=MUTED, strokeWidth=1, strokeDash=[3, 2])
         .encode(**frame),
         base.mark_text(baseline="top", fontSize=12, fontWeight="bold", dy=5).encode(
-            text="text:N", color=ink, **at(x="centre", y="top")
+            text=alt.Text("text:N"), color=ink, **at(x="centre", y="top")
         ),
         base.mark_text(baseline="top", fontSize=10, lineHeight=12, dy=19).encode(
-            text="notes:N", color=ink, **at(x="centre", y="top")
+            text=alt.Text("notes:N"), color=ink, **at(x="centre", y="top")
         ),
         data(labels)
         .mark_text(align="left", baseline="top", fontSize=11, lineHeight=13, color=INK)
-        .encode(x=alt.value(0), text="label:N", **at(y="y")),
+        .encode(x=alt.XValue(0), text=alt.Text("label:N"), **at(y="y")),
         data(heads)
         .mark_text(baseline="top", fontSize=11, color=INK)
-        .encode(y=alt.value(2), text="label:N", **at(x="x")),
+        .encode(y=alt.YValue(2), text=alt.Text("label:N"), **at(x="x")),
     ]
     return panel(layers, title, [subtitle], WIDTH, top)
 

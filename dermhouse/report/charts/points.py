@@ -32,8 +32,8 @@ def crosses(rows: Sequence[Row], encoders: Sequence[str], title: str, subtitle: 
 
     base, shape = _by_encoder(rows, encoders)
     layers = [
-        base.mark_rule(opacity=0.6).encode(x=x("lift_low"), x2="lift_high", y=_score("balanced_accuracy")),
-        base.mark_rule(opacity=0.6).encode(x=x("lift"), y=_score("ci_low"), y2="ci_high"),
+        base.mark_rule(opacity=0.6).encode(x=x("lift_low"), x2=alt.X2("lift_high"), y=_score("balanced_accuracy")),
+        base.mark_rule(opacity=0.6).encode(x=x("lift"), y=_score("ci_low"), y2=alt.Y2("ci_high")),
         base.mark_point(filled=True, size=70, opacity=1).encode(
             x=x("lift"), y=_score("balanced_accuracy"), shape=shape
         ),
@@ -50,13 +50,13 @@ def curves(rows: Sequence[Row], encoders: Sequence[str], title: str, subtitle: s
     base, shape = _by_encoder(stepped, encoders)
     base = base.encode(
         x=alt.X("step:O", scale=alt.Scale(domain=steps, paddingInner=0.55), axis=alt.Axis(title=axis, labelAngle=0)),
-        xOffset="series:N",
+        xOffset=alt.XOffset("series:N"),
     )
     guessing = data([{"chance": 1 / rows[0]["n_classes"]}])
     layers = [
         guessing.mark_rule(color=MUTED, strokeDash=[4, 3]).encode(y=_score("chance")),
         base.mark_line(strokeWidth=1.5).encode(y=_score("balanced_accuracy")),
-        base.mark_rule().encode(y=_score("ci_low"), y2="ci_high"),
+        base.mark_rule().encode(y=_score("ci_low"), y2=alt.Y2("ci_high")),
         base.mark_point(filled=True, size=50, opacity=1).encode(y=_score("balanced_accuracy"), shape=shape),
     ]
     return panel(layers, title, [subtitle], PLOT, 200)

@@ -23,7 +23,7 @@ def svg(chart: Chart) -> str:
 
 def whole(panels: Sequence[Chart], columns: int) -> str:
     """A figure's panels as one SVG, each with its own legend."""
-    joined = alt.concat(*panels, columns=columns)
+    joined = alt.concat(*panels, columns=columns, spacing=40)
     return svg(joined.resolve_scale(color="independent", shape="independent", xOffset="independent"))
 
 

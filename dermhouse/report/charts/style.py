@@ -22,12 +22,14 @@ CONFIG = {
     "padding": 6,
     "view": {"stroke": None},
     "mark": {"aria": False},
-    "concat": {"spacing": 32},
     "title": {"anchor": "start", "fontSize": 13, "color": INK, "subtitleFontSize": 11, "subtitleColor": MUTED},
     "axis": {
         **dict.fromkeys(("labelColor", "titleColor"), MUTED),
         **dict.fromkeys(("domainColor", "tickColor"), FAINT),
-        "labelFontSize": 11, "titleFontSize": 11, "titleFontWeight": "normal", "gridColor": "#eef0f3",
+        "labelFontSize": 11,
+        "titleFontSize": 11,
+        "titleFontWeight": "normal",
+        "gridColor": "#eef0f3",
     },
     "legend": {"orient": "bottom", "labelFontSize": 11, "labelColor": INK, "labelLimit": 0, "offset": 10},
 }
@@ -43,14 +45,15 @@ def n_lines(text: str) -> int:
 
 
 def data(rows: Sequence[Row]) -> Chart:
-    return alt.Chart(alt.InlineData(values=list(rows)))
+    return alt.Chart(alt.InlineData(values=tuple(rows)))  # Altair copies a list at every step, and leaves a tuple be
 
 
 def at(**fields: str) -> dict[str, Any]:
     """Channels whose fields are already in pixels."""
-    channels = {"x": alt.X, "y": alt.Y}
+    starts, ends = {"x": alt.X, "y": alt.Y}, {"x2": alt.X2, "y2": alt.Y2}
     return {
-        name: channels[name](f"{field}:Q", scale=None) if name in channels else field for name, field in fields.items()
+        name: starts[name](f"{field}:Q", scale=None) if name in starts else ends[name](field)
+        for name, field in fields.items()
     }
 
 

@@ -8,6 +8,6 @@ chosen AS (
     QUALIFY row_number() OVER (PARTITION BY encoder ORDER BY turn, cohort)
         <= least(900, 3000 // (SELECT count(DISTINCT encoder) FROM embedded))
 )
-SELECT encoder, cohort, tone_group, category, group_id, vector
+SELECT encoder, cohort, tone_group, category, condition, group_id, vector
 FROM embedded_images SEMI JOIN chosen USING (encoder, cohort, image_id)
 ORDER BY encoder, md5(image_id || cohort), cohort

@@ -4,7 +4,7 @@ from dermhouse.report.charts.grid import Square, grid
 from dermhouse.report.finding.rows import Row
 from dermhouse.report.parts import Cell, Figure, split, table
 from dermhouse.report.reader import Reader
-from dermhouse.report.wording import THIN, TONES, category_name, count, listed, tone_name
+from dermhouse.report.wording import THIN, TONES, count, disease_name, listed, tone_name
 
 THIN_GROUPS = 20
 """As in the views' column `thin`."""
@@ -89,7 +89,7 @@ def makeup(reader: Reader) -> Figure:
         table(
             rows,
             {
-                "Category": lambda row: category_name(row["category"]),
+                "Disease": lambda row: disease_name(row["disease"]),
                 "Tone": lambda row: tone_name(row["tone_group"]),
                 "Cases": lambda row: count(row["n_groups"], reader.unit([row["cohort"]])),
                 "Images": lambda row: f"{row['n_images']:,}",

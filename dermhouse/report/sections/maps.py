@@ -10,7 +10,7 @@ from dermhouse.report.charts.style import COLOURS, UNKNOWN
 from dermhouse.report.parts import Figure, table
 from dermhouse.report.projection import project
 from dermhouse.report.reader import Reader
-from dermhouse.report.wording import TONES, count
+from dermhouse.report.wording import TARGETS, TONES, count
 from dermhouse.warehouse.folder import frame
 
 MARGIN = 6
@@ -29,10 +29,11 @@ def maps(reader: Reader) -> Figure:
     sample = sample.with_columns(
         shown=sample["cohort"].replace(names), category=sample["category"].str.replace_all("_", " ")
     )
+    disease = "category" if sample["category"].drop_nulls().n_unique() > 1 else "condition"
     colourings = {
         "cohort": ("shown", _colours(sample["shown"].to_list())),
         "tone group": ("tone_group", TONE_COLOURS),
-        "disease category": ("category", _colours(sample["category"].to_list())),
+        TARGETS[disease]: (disease, _colours(sample[disease].to_list())),
     }
     rows, panels = [], []
     for (encoder,), own in sample.group_by("encoder", maintain_order=True):

@@ -8,9 +8,9 @@ from dermhouse.report.reader import Reader, headline, not_drawn
 from dermhouse.report.wording import (
     TARGETS,
     THIN,
-    category_name,
     class_name,
     count,
+    disease_name,
     estimate,
     optional,
     plain,
@@ -59,12 +59,16 @@ def _contrasts(reader: Reader) -> Figure:
     def heading(row: Row) -> str:
         return f"{reader.population(row['population'])}: {_measure(row)}"
 
+    def axis(own: list[Row]) -> str:
+        pairs = {(row["dark"], row["light"]) for row in own}
+        dark, light = pairs.pop() if len(pairs) == 1 else ("darker skin", "lighter")
+        return f"← worse on {dark} than on {light} · better →"
+
     def refit(row: Row) -> Cell | None:
         own = {"gap": row["balanced_refit_gap"], "ci_low": row["balanced_refit_low"]}
         return estimate(own | {"ci_high": row["balanced_refit_high"]}, "gap", spell=signed)
 
     domain = extent(map(line, drawn))
-    axis = "← worse on darker skin · better on darker skin →"
     limits = [
         f"On {reader.population(population)}, tone {note}."
         for population, own in split(overall, lambda row: row["population"]).items()
@@ -91,10 +95,11 @@ def _contrasts(reader: Reader) -> Figure:
             heading,
         ),
         [
-            forest([line(row) for row in own], title, "", axis, (-reach, reach), signed)
+            forest([line(row) for row in own], title, "", axis(own), (-reach, reach), signed)
             for title, own in split(drawn, heading).items()
         ],
-        notes=limits + reader.why_absent("tone", rows, NOT_COMPARED),
+        limits=limits,
+        notes=reader.why_absent("tone", rows, NOT_COMPARED),
     )
 
 
@@ -170,8 +175,7 @@ def cancers(reader: Reader) -> Figure:
 
 
 def subgroups(reader: Reader) -> Figure:
-    parts = split(headline(reader.rows("subgroups")), lambda row: row["population"]).values()
-    rows = [row for own in parts if any(row["tone_group"] for row in own) for row in own]
+    rows = headline(reader.rows("subgroups"))
     drawn = reader.leading(rows)
 
     def square(row: Row) -> Square:
@@ -190,7 +194,7 @@ def subgroups(reader: Reader) -> Figure:
         table(
             rows,
             {
-                "Category": lambda row: category_name(row["category"]),
+                "Disease": lambda row: disease_name(row["disease"]),
                 "Tone": lambda row: tone_name(row["tone_group"]),
                 "Accuracy": lambda row: estimate(row, "accuracy"),
                 "Tested on": lambda row: reader.size(row) + THIN * row["thin"],
