@@ -30,7 +30,7 @@ def test_the_demo_finds_what_was_planted_and_says_that_it_is_synthetic(demo):
     warehouse, printed = demo
     finding = printed.partition("Finding")[2]
     assert "SYNTHETIC" in finding
-    assert re.search(r"On scin, .* Most of the loss is associated with disease", finding)
+    assert re.search(r"On scin, accuracy falls, and most of the loss is associated with disease", finding)
     assert f"On ddi, {RESNET18} misses more cancers on tone V-VI than on I-II" in finding
     assert dermhouse(warehouse.path, "status").stdout.count("(synthetic)") == 4
     assert re.search(rf"{RESNET18} +512 +yes", dermhouse(warehouse.path, "encoders").stdout)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from jupyter_client import KernelManager
 from typer.main import get_command
 
 from dermhouse import DermhouseError, Warehouse
@@ -54,8 +55,6 @@ def test_vectors_line_up_with_their_images_under_any_filter(warehouse):
 
 
 def test_progress_is_drawn_in_a_notebook(tmp_path):
-    from jupyter_client.manager import run_kernel
-
     code = f"""if True:
         from dermhouse import Warehouse
         from tests.making import add, cohort
@@ -63,8 +62,15 @@ def test_progress_is_drawn_in_a_notebook(tmp_path):
         warehouse.analyze()
     """
     shown = []
-    with run_kernel(transport="ipc", ip=str(tmp_path / "k")) as kernel:
+    manager = KernelManager(transport="ipc", ip=str(tmp_path / "k"))
+    manager.start_kernel()
+    try:
+        kernel = manager.client()
+        kernel.start_channels()
+        kernel.wait_for_ready()
         reply = kernel.execute_interactive(code, output_hook=lambda message: shown.append(str(message["content"])))
+    finally:
+        manager.shutdown_kernel(now=True)
     assert reply["content"]["status"] == "ok"
     assert any("Analysing" in text and "12/12" in text for text in shown)
     assert not any("Warning" in text for text in shown)

@@ -40,14 +40,20 @@ def query(name, alias=""):
     return f"SELECT to_json(row) AS row FROM {alias}{CALLS.get(name, name).format(alias)} AS row"
 
 
-def comparable(rows):
-    return sorted((json.loads(row, parse_float=lambda text: round(float(text), 5) + 0) for row in rows), key=repr)
+def comparable(rows, number=float):
+    """In the order of everything but their floats, whose last digits depend on the order of sums."""
+    ordered = sorted(rows, key=lambda row: repr(json.loads(row, parse_float=lambda text: None)))
+    return [json.loads(row, parse_float=number) for row in ordered]
+
+
+def about(text):
+    return pytest.approx(float(text), abs=1e-6)
 
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_every_client_gets_the_same_rows_beside_decoys(catalog, name, tmp_path):
     with duckdb.connect(catalog, read_only=True) as db:
-        expected = comparable(row for (row,) in db.execute(query(name)).fetchall())
+        expected = comparable((row for (row,) in db.execute(query(name)).fetchall()), about)
     attach = f"{DECOYS} ATTACH '{catalog}' AS other (READ_ONLY);"
     with duckdb.connect() as db:
         assert comparable(row for (row,) in db.execute(attach + query(name, "other.")).fetchall()) == expected

@@ -12,7 +12,7 @@ from .app import app, opened
 lazy from . import output, prompt, tables
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # a query may start with a -- comment
 def sql(
     context: Context,
     query: Annotated[
@@ -28,6 +28,8 @@ def sql(
 ) -> None:
     """Run SQL. It can create your own tables and views, and cannot change the warehouse's."""
     warehouse = opened(context)
+    if query and query.startswith("--") and "\n" not in query:
+        raise DermhouseError(f"sql has no option {query}. See `dermhouse sql --help`.")
     if query and query.lower().endswith(".sql") and (Path(query).exists() or " " not in query):
         file, query = Path(query), None
     if file and query:

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from duckdb import DuckDBPyRelation
+
 from dermhouse.commands import Warehouse
 from dermhouse.errors import DermhouseError
 from dermhouse.warehouse import exports
@@ -18,20 +20,23 @@ def show_query(warehouse: Warehouse, script: str, format: str) -> None:
     if format == "parquet":
         raise DermhouseError("Parquet needs a file. Name one with -o.")
     with warehouse.query(script) as rows:
-        if rows is None:
-            return
-        if format == "table":
-            # Time zones would need another library in Python, and DuckDB spells times well itself.
-            cells = (f"#{i}::VARCHAR" if "TIME" in str(kind) else f"#{i}" for i, kind in enumerate(rows.types, 1))
-            fetched = rows.project(", ".join(cells)).limit(MOST_ROWS + 1).fetchall()
-            show(rows.columns, fetched[:MOST_ROWS])
-            if len(fetched) > MOST_ROWS:
-                print(f"Only the first {MOST_ROWS:,} rows are shown. --format csv or -o gives all.", file=sys.stderr)
-            return
+        if rows is not None:
+            show_rows(rows, format)
+
+
+def show_rows(rows: DuckDBPyRelation, format: str) -> None:
+    if format != "table":
         with tempfile.TemporaryDirectory() as folder:
             exports.write(rows, Path(folder, "rows"), format)
             with Path(folder, "rows").open(encoding="utf-8", newline="") as file:
                 shutil.copyfileobj(file, sys.stdout)
+        return
+    # Time zones would need another library in Python, and DuckDB spells times well itself.
+    cells = (f"#{i}::VARCHAR" if "TIME" in str(kind) else f"#{i}" for i, kind in enumerate(rows.types, 1))
+    fetched = rows.project(", ".join(cells)).limit(MOST_ROWS + 1).fetchall()
+    show(rows.columns, fetched[:MOST_ROWS])
+    if len(fetched) > MOST_ROWS:
+        print(f"Only the first {MOST_ROWS:,} rows are shown. --format csv or -o gives all.", file=sys.stderr)
 
 
 def show(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

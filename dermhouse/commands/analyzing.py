@@ -122,6 +122,8 @@ class _Run:
                     advance(stored + len(self.finished), len(jobs))
                     if time.monotonic() - committed_at > COMMIT_SECONDS:
                         stored += self._store()
+                        if stored == len(jobs):  # the last commit is the caller's, with the run's history
+                            break
                         self.writer.commit()
                         committed_at = time.monotonic()
                 stored += self._store()

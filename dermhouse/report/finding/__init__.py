@@ -44,7 +44,7 @@ def find(db: DuckDBPyConnection, protocol: str) -> Finding:
     probes, synthetic = view("probe_scores"), any(column(db, "SELECT synthetic FROM cohorts"))
     cautions = list(_cautions(db, protocol, probes))
     if not probes:
-        nothing = "No probe has a score, so there is no finding. The view `analyses` says what was tried."
+        nothing = "No probe has a score, so there is no finding. `dermhouse status` says what is missing."
         return Finding([nothing], [], [], cautions, synthetic)
     if protocol == "paper":
         return Finding(*as_published(view("generalization_gap")), [], cautions, synthetic)

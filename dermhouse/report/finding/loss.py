@@ -17,8 +17,7 @@ def about_loss(probes: list[Row], transfers: list[Row]) -> Iterator[str]:
         if totals := finest(where(transfers, population=population, component="total")):
             best = max(totals, key=lambda row: row["accuracy"])
             parts = where(transfers, population=population, target=best["target"], encoder=best["encoder"])
-            sentences.append(_change(best, len(totals)))
-            sentences += _causes({row["component"]: row for row in parts}) if best in real else ["That may be chance."]
+            sentences += _transfer({row["component"]: row for row in parts}, len(totals), is_real=best in real)
         scores = where(probes, population=population)
         if population != home and (refits := finest([row for row in scores if row["n_train"] is not None])):
             best = max(refits, key=lambda row: row["balanced_accuracy"])
@@ -36,34 +35,42 @@ def _score(probe: Row) -> str:
     )
 
 
-def _change(total: Row, n_encoders: int) -> str:
+def _transfer(parts: dict[str, Row], n_encoders: int, *, is_real: bool) -> Iterator[str]:
+    total = parts["total"]
+    yield f"On {total['population']}, {_verdict(parts) if is_real else 'no change in accuracy is shown'}."
     best = f" (the highest there of {n_encoders} encoders)" if n_encoders > 1 else ""
-    return (
-        f"On {total['population']}, a {total['target']} probe fitted on {total['trained_on']} with "
-        f"{total['encoder']}{best} has an accuracy of {total['accuracy']:.2f}, against {total['accuracy_home']:.2f} "
-        f"at home ({with_interval(total, 'estimate')})."
+    yield (
+        f"A {total['target']} probe fitted on {total['trained_on']} with {total['encoder']}{best} has an accuracy of "
+        f"{total['accuracy']:.2f}, against {total['accuracy_home']:.2f} at home ({with_interval(total, 'estimate')})."
     )
-
-
-def _causes(parts: dict[str, Row]) -> Iterator[str]:
-    total, unfamiliar, mix, tone, residual = (
-        parts[name] for name in ("total", "unfamiliar", "disease_mix", "tone_mix", "residual")
-    )
-    of_tone = "" if tone["estimate"] is None else f"{signed(tone['estimate'])} with the mix of tones, "
+    if not is_real:
+        return
+    causes = {
+        "unfamiliar": f"classes that it never saw ({total['unfamiliar_share']:.0%} of the images)",
+        "disease_mix": "another mix of familiar diseases",
+        "tone_mix": "another mix of tones",
+        "residual": f"camera, site{', tone' * (parts['tone_mix']['estimate'] is None)} and everything else",
+    }
+    shares = [f"{signed(parts[name]['estimate'])} with {cause}" for name, cause in causes.items() if parts[name]["estimate"] or name == "residual"]
     before, after = total["modality_home"], total["modality"]
     switch = f"; the images change from {before} to {after}" if before and after and before != after else ""
-    yield (
-        f"Of that, {signed(unfamiliar['estimate'])} goes with classes that it never saw "
-        f"({total['unfamiliar_share']:.0%} of the images), {signed(mix['estimate'])} with another mix of the familiar "
-        f"ones, {of_tone}and {signed(residual['estimate'])} with camera, site{'' if of_tone else ', tone'} and "
-        f"everything else{switch}."
-    )
-    if total["estimate"] < 0:  # a part is called the larger only if it is at the unfavourable end of every interval
-        rest = [part for part in (tone, residual) if part["estimate"] is not None]
-        if unfamiliar["ci_high"] + mix["ci_high"] < sum(part["ci_low"] for part in rest):
-            yield "Most of the loss is associated with disease."
-        elif unfamiliar["ci_low"] + mix["ci_low"] > sum(part["ci_high"] for part in rest):
-            yield "Most of the loss is not explained by disease."
+    yield f"The change goes {', '.join(shares)}{switch}."
+
+
+def _verdict(parts: dict[str, Row]) -> str:
+    """A part is called the larger only if it is at the unfavourable end of every interval."""
+    if parts["total"]["estimate"] > 0:
+        return "accuracy is higher than at home"
+
+    def summed(end: str, *names: str) -> float:
+        return sum(parts[name][end] or 0 for name in names)
+
+    disease, rest = ("unfamiliar", "disease_mix"), ("tone_mix", "residual")
+    if summed("ci_high", *disease) < summed("ci_low", *rest):
+        return "accuracy falls, and most of the loss is associated with disease"
+    if summed("ci_low", *disease) > summed("ci_high", *rest):
+        return "accuracy falls, and most of the loss is not explained by disease"
+    return "accuracy falls, and neither disease nor the rest is shown to be the larger part"
 
 
 def as_published(rows: list[Row]) -> tuple[list[str], list[str]]:

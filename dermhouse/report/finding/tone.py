@@ -26,7 +26,7 @@ def about_tone(overall: list[Row], by_class: list[Row], decomposition: list[Row]
         named = [*harms, *[gap for gap in gaps if gap not in harms][:1]]
         yield from (_cancers(gap, decomposition) if gap in harms else _gap(gap) for gap in named)
         if more := len(gaps) - len(named):
-            yield f"The views tone_gap and tone_gap_by_class have {more} more for {population}."
+            yield f"On {population}, {more} more of the tone tests {'finds' if more == 1 else 'find'} a gap."
         if lead and not gaps:
             yield _no_gap(lead, where(tests, population=population))
 
