@@ -87,8 +87,8 @@ def similar(rows: pl.DataFrame, format: str) -> None:
     warn([SYNTHETIC] * rows["synthetic"].any())
 
 
-def _interval(*figures: float | None) -> str:
-    return "" if figures[0] is None else "{:.3f} ({:.3f} to {:.3f})".format(*figures)
+def _interval(estimate: float | None, low: float, high: float) -> str:
+    return "" if estimate is None else f"{estimate:.3f} ({low:.3f} to {high:.3f})"
 
 
 def _show_frame(rows: pl.DataFrame, format: str) -> None:

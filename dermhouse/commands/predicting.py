@@ -11,6 +11,7 @@ lazy import numpy as np
 lazy import polars as pl
 
 from dermhouse.errors import DermhouseError
+lazy from dermhouse.analysis.features import Floats
 lazy from dermhouse.embed import lora, registry
 lazy from dermhouse.ingest.files import images_among, walk
 
@@ -61,7 +62,9 @@ class Predicting(Commands):
             if not new.paths:
                 raise DermhouseError(f"No photograph could be read. {new.unreadable[0]}.")
             if saved.adapters:
-                balanced = lora.probabilities(spec, lora.Adapted(saved.adapters, saved.head), new.paths, device=device)
+                balanced: Floats = lora.probabilities(
+                    spec, lora.Adapted(saved.adapters, saved.head), new.paths, device=device
+                )
             else:
                 balanced = saved.head.probabilities(new.vectors)
         probabilities = saved.calibrator(balanced)
@@ -81,7 +84,7 @@ def _photographs(given: Iterable[PathLike]) -> list[str]:
     paths: list[str] = []
     for path in map(as_path, given):
         # As in `walk`: a name that is not valid Unicode cannot be in a table, and is reported as unreadable.
-        paths += images_among(walk(path)).sort() if path.is_dir() else [str(path).encode(errors="replace").decode()]
+        paths += sorted(images_among(walk(path))) if path.is_dir() else [str(path).encode(errors="replace").decode()]
     if not paths:
         raise DermhouseError("No photograph was found. Name image files, or folders that hold some.")
     return as_list(paths)

@@ -113,7 +113,7 @@ def test_real_photographs_of_skin_are_familiar_and_others_are_not(shared, tmp_pa
     from sklearn.datasets import load_sample_images
 
     files = sorted((shared / "pad_ufes_20").rglob("PAT_*"))
-    rows = pl.read_csv(next((shared / "pad_ufes_20").glob("*.csv")))
+    rows = pl.read_csv(next((shared / "pad_ufes_20").glob("*.csv")), infer_schema=False)
     rows = rows.filter(pl.col("img_id").str.strip_suffix(".png").is_in([file.stem for file in files]))
     fitted = rows.filter(pl.col("patient_id").rank("dense") % 2 == 0)
     warehouse = Warehouse(tmp_path / "warehouse", progress=False)

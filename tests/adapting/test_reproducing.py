@@ -38,9 +38,12 @@ def test_the_recipe_prints_every_published_figure_beside_ours(tmp_path, backbone
     warehouse = Warehouse(progress=False)
     figures = warehouse.sql("FROM paper_comparison")
     assert figures.height == 4 * 7 + 1
-    assert figures.select("paper", "strict").null_count().row(0) == (0, 0), figures.filter(pl.col("strict").is_null())
+    assert figures["paper"].is_not_null().all()
+    # The demo's source is small, and the paper's split leaves the baseline too few groups that it has not seen.
+    lacking = figures.filter(pl.col("strict").is_null() | pl.col("note").is_not_null())
+    assert lacking.select("encoder", "population").rows() == [("cancer-baseline", "source")] * 2
+    assert lacking["note"].str.starts_with("strict: too few groups").all()
     assert figures["synthetic"].all()
-    assert figures["note"].is_null().all()
 
     def ours(figure, encoder="monet"):
         return pytest.approx(figures.filter(figure=figure, encoder=encoder).select("paper", "strict").row(0))

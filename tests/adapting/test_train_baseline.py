@@ -29,6 +29,11 @@ def recipe(backbone):
     return {"backbone": str(backbone), "epochs": 2, "image_size": 32}
 
 
+def scorable(rows):
+    """A patient for each image and two classes, so that a seventh of the rows is enough to score."""
+    return rows.with_columns(patient_id="image_id", condition=pl.Series(["melanoma", "nevus"] * 84))
+
+
 def weights_of(warehouse):
     [name] = warehouse.sql("SELECT weights FROM encoders WHERE encoder = ?", [BASELINE])["weights"]
     return safetensors.torch.load_file(warehouse.path / name)
@@ -54,9 +59,7 @@ def test_no_strict_score_uses_a_group_that_it_saw(warehouse, photos, recipe, enc
         draw(1000 + seed, (48, 48)).save(tmp_path / "photos" / f"{name}.png")
     for name in rows["image_id"][:80:2]:
         shutil.copy(folder / f"{name}.png", tmp_path / "photos" / f"new-{name}.png")
-    # A patient for each image and two classes, so that a seventh of the source is enough to score.
-    lone = rows.with_columns(patient_id="image_id", condition=pl.Series(["melanoma", "nevus"] * 84))
-    warehouse.ingest(lone, cohort="source", images=folder)
+    warehouse.ingest(scorable(rows), cohort="source", images=folder)
     warehouse.ingest(fresh, cohort="clinic", images=tmp_path / "photos")
     run = warehouse.train_baseline(**recipe)
     assert (run.n_train, run.n_validation, run.n_held_out) == (120, 24, 24)
@@ -88,18 +91,13 @@ def test_no_strict_score_uses_a_group_that_it_saw(warehouse, photos, recipe, enc
     assert warehouse.predict(tmp_path / "model", folder / "photo-000.png").rows.height == 3
 
 
-def test_the_same_run_is_not_repeated_and_another_replaces_it(source, photos, recipe, tmp_path):
-    first = source.train_baseline(**recipe)
-    patients = source.sql(
-        f"SELECT patient_id, count(*) AS n FROM ({SEEN}) JOIN images USING (cohort, image_id) GROUP BY 1"
-    )
-    assert patients["n"].sum() == first.n_train + first.n_validation == 168 - first.n_held_out == 144
-    source.ingest(photos[1], cohort="spare")
-    source.embed(BASELINE, precision="fp32")
-    source.analyze(population="source")
-    source.remove(cohort="spare")
+def test_the_same_run_is_not_repeated_and_another_replaces_it(warehouse, photos, recipe, tmp_path):
+    warehouse.ingest(scorable(photos[1]), cohort="source", images=photos[0])
+    first = warehouse.train_baseline(**recipe)
+    warehouse.embed(BASELINE, precision="fp32")
+    warehouse.analyze()
 
-    moved = Warehouse(source.path.rename(tmp_path / "moved"), progress=False)
+    moved = Warehouse(warehouse.path.rename(tmp_path / "moved"), progress=False)
     held = "SELECT (SELECT count(*) FROM embeddings), (SELECT count(*) FROM purities), (SELECT identity FROM encoders)"
     before = moved.sql(held).row(0)
     assert all(before)
@@ -140,7 +138,8 @@ def test_others_may_write_meanwhile_but_not_train(source, recipe, monkeypatch):
             other.train_baseline(**recipe)
 
     during_training(source, monkeypatch, act)
-    source.train_baseline(**recipe)
+    run = source.train_baseline(**recipe)
+    assert source.sql(SEEN).height == run.n_train + run.n_validation == 144  # no patient is split
     assert [each.encoder for each in source.status().encoders] == [BASELINE, "e"]
 
 

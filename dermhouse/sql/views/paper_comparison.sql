@@ -1,5 +1,5 @@
--- One row per figure that Kunwor et al. published, beside this warehouse's under both protocols; NULL where it has none.
--- Only `paper` repeats their procedure. `strict` is the one to believe.
+-- One row per figure that Kunwor et al. published, beside this warehouse's under both protocols; NULL where it has
+-- none. Only `paper` repeats their procedure. `strict` is the one to believe.
 --
 -- figure: in_domain, scin_category, scin_condition, ddi_tone_gap, lift_in_domain, lift_scin, few_shot or r
 -- published: The paper's value
@@ -9,9 +9,11 @@
 -- strict: The value here under the strict protocol
 -- strict_low: Lower end of its 95% interval; none for the tone gap, whose signed form is in `tone_gap`
 -- strict_high: Upper end of its 95% interval
--- note: Why the figures are not comparable, where that is known
+-- note: Why the figures are missing or not comparable, where that is known
 CREATE OR REPLACE VIEW paper_comparison AS
-WITH table_of_results (encoder, in_domain, scin_category, scin_condition, ddi_tone_gap, lift_in_domain, lift_scin, few_shot) AS (
+WITH table_of_results (
+    encoder, in_domain, scin_category, scin_condition, ddi_tone_gap, lift_in_domain, lift_scin, few_shot
+) AS (
     VALUES
         ('cancer-baseline', 0.62, 0.21, 0.06, 0.14, 0.42, 0.06, 0.19),
         ('dermlip', 0.52, 0.36, 0.20, 0.14, 0.34, 0.23, 0.41),
@@ -58,7 +60,9 @@ scores AS MATERIALIZED (
 ),
 -- Across the paper's four encoders and no others, which `lift_correlation` would add.
 correlations AS (
-    SELECT protocol, 'all', population, probe.target, 'r', nullif(corr(lift.estimate, probe.estimate), 'NaN'::DOUBLE), NULL, NULL
+    SELECT
+        protocol, 'all', population, probe.target, 'r',
+        nullif(corr(lift.estimate, probe.estimate), 'NaN'::DOUBLE), NULL, NULL
     FROM (FROM scores WHERE statistic = 'full' AND target = 'category') AS probe
     JOIN (FROM scores WHERE statistic = 'lift' AND target = 'condition') AS lift USING (protocol, encoder, population)
     SEMI JOIN table_of_results USING (encoder)
@@ -76,6 +80,11 @@ misfits AS (
     SELECT DISTINCT encoder, 'source' AS dataset, true AS misfit
     FROM tested_only JOIN _seen USING (encoder)
     WHERE link = sha256('bytes ' || sha256)
+),
+skipped AS (
+    SELECT encoder, population, target, if(analysis = 'purity', 'lift', 'full') AS statistic, note AS why
+    FROM analyses
+    WHERE protocol = 'strict' AND status = 'skipped' AND analysis IN ('probe', 'purity')
 )
 SELECT
     figure, encoder, population, published::DOUBLE AS published,
@@ -90,11 +99,13 @@ SELECT
         WHEN misfit THEN 'trained on the paper''s test images: run train-baseline --protocol paper'
         WHEN dataset = 'source' AND datasets IS DISTINCT FROM ['ham10000', 'isic2019']
             THEN 'the source is not HAM10000 with ISIC 2019'
+        ELSE 'strict: ' || why
     END AS note
 FROM published
 JOIN figures USING (figure)
 LEFT JOIN places USING (dataset)
 LEFT JOIN misfits USING (encoder, dataset)
+LEFT JOIN skipped USING (encoder, population, target, statistic)
 LEFT JOIN (FROM measured WHERE protocol = 'paper') AS theirs USING (encoder, population, target, statistic)
 LEFT JOIN (FROM measured WHERE protocol = 'strict') AS ours USING (encoder, population, target, statistic)
 ORDER BY place, population, list_position(['cancer-baseline', 'dermlip', 'monet', 'dinov3'], encoder)
