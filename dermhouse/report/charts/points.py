@@ -14,8 +14,10 @@ PLOT = WIDTH - 45
 MAP = 256
 
 
-def _score(field: str) -> alt.Y:
-    return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(title="Balanced accuracy", tickCount=5))
+def _score(field: str, scale: alt.Scale | None = None) -> alt.Y:
+    return alt.Y(
+        f"{field}:Q", scale=scale or alt.Scale(domain=[0, 1]), axis=alt.Axis(title="Balanced accuracy", tickCount=5)
+    )
 
 
 def _by_encoder(rows: Sequence[Row], encoders: Sequence[str]) -> tuple[Chart, alt.Shape]:
@@ -27,16 +29,19 @@ def _by_encoder(rows: Sequence[Row], encoders: Sequence[str]) -> tuple[Chart, al
 def crosses(rows: Sequence[Row], encoders: Sequence[str], title: str, subtitle: str) -> Chart:
     """Each encoder's lift and probe, with both intervals."""
 
+    close = alt.Scale(zero=False)  # or like encoders would lie on each other
+
     def x(field: str) -> alt.X:
-        return alt.X(f"{field}:Q", axis=alt.Axis(title="Purity lift on condition", tickCount=6))
+        return alt.X(f"{field}:Q", scale=close, axis=alt.Axis(title="Purity lift on condition", tickCount=6))
+
+    def y(field: str) -> alt.Y:
+        return _score(field, close)
 
     base, shape = _by_encoder(rows, encoders)
     layers = [
-        base.mark_rule(opacity=0.6).encode(x=x("lift_low"), x2=alt.X2("lift_high"), y=_score("balanced_accuracy")),
-        base.mark_rule(opacity=0.6).encode(x=x("lift"), y=_score("ci_low"), y2=alt.Y2("ci_high")),
-        base.mark_point(filled=True, size=70, opacity=1).encode(
-            x=x("lift"), y=_score("balanced_accuracy"), shape=shape
-        ),
+        base.mark_rule(opacity=0.6).encode(x=x("lift_low"), x2=alt.X2("lift_high"), y=y("balanced_accuracy")),
+        base.mark_rule(opacity=0.6).encode(x=x("lift"), y=y("ci_low"), y2=alt.Y2("ci_high")),
+        base.mark_point(filled=True, size=70, opacity=1).encode(x=x("lift"), y=y("balanced_accuracy"), shape=shape),
     ]
     return panel(layers, title, [subtitle], PLOT, 200)
 
