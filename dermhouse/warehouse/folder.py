@@ -105,7 +105,8 @@ def attach(catalog: Path, *, read_only: bool) -> DuckDBPyConnection:
     """Attached to a database in memory, since `connect(path)` may give back an instance of a file since replaced."""
     spill = Path(tempfile.gettempdir(), f"dermhouse-{uuid.uuid4().hex}") if read_only else catalog.parent / "spill"
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
-    option = "READ_ONLY" if read_only else f"STORAGE_VERSION '{OLDEST_CLIENT}'"
+    # A file that exists keeps its storage version, which DuckDB would refuse to lower.
+    option = "READ_ONLY" if read_only else "READ_WRITE" if catalog.exists() else f"STORAGE_VERSION '{OLDEST_CLIENT}'"
     db.execute("SET enable_progress_bar = false; PRAGMA disable_checkpoint_on_shutdown")
     db.execute(f"ATTACH {literal(catalog)} AS warehouse ({option}); USE warehouse.main")
     return db
