@@ -19,6 +19,11 @@ lazy from .fitting import Fitting, Score
 
 LORA_EPOCHS = 3
 
+# A dataclass resolves the lazy imports in its annotations, which would slow every command. An alias puts that off.
+type Scores = list[Score]
+type Subgroups = pl.DataFrame
+type MeasuredCalibration = Calibration
+
 
 @dataclass(frozen=True)
 class Adapted:
@@ -28,11 +33,11 @@ class Adapted:
     classes: list[str]
     n_images: int
     n_groups: int
-    scores: list[Score]
+    scores: Scores
     """Balanced accuracy with every class taken to be equally common, as in `adaptation`."""
-    subgroups: pl.DataFrame
+    subgroups: Subgroups
     """How often the first answer of `predict` is right, by tone group and category. `all` marks a total."""
-    calibration: Calibration
+    calibration: MeasuredCalibration
     synthetic: bool
     notes: list[str]
 

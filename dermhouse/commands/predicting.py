@@ -20,10 +20,13 @@ lazy from . import model_file
 lazy from .engines import Setup, engine
 lazy from .photographs import embed_new
 
+# A dataclass resolves the lazy imports in its annotations, which would slow every command. An alias puts that off.
+type Rows = pl.DataFrame
+
 
 @dataclass(frozen=True)
 class Predicted:
-    rows: pl.DataFrame
+    rows: Rows
     """image, rank, predicted, probability and unfamiliar."""
     unreadable: list[str]
     """Each file left out, and why."""

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -126,3 +128,8 @@ def test_mistakes(warehouse, model):
         model.write_bytes(content)
         with pytest.raises(DermhouseError, match="not a model"):
             warehouse.predict(model, __file__)
+
+
+def test_these_commands_cost_the_others_no_imports():
+    code = "import sys, dermhouse.cli, dermhouse.commands; print(*{'torch', 'polars', 'numpy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
