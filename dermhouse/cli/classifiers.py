@@ -1,19 +1,14 @@
 """What train-baseline, adapt, predict and similar say."""
 
-import sys
-import tempfile
-from pathlib import Path
-
 import duckdb
 import polars as pl
 
 from dermhouse.commands.adapting import Adapted
 from dermhouse.commands.predicting import Predicted
 from dermhouse.commands.training import Baseline
-from dermhouse.warehouse import exports
 
 from .output import EXAMPLES, count, warn
-from .tables import printable, show
+from .tables import printable, show, show_rows
 
 RESEARCH = "For research only: this is no medical device, and must not decide anyone's care."
 SYNTHETIC = "Synthetic: it rests on drawn images, which say nothing about real patients."
@@ -92,9 +87,5 @@ def _interval(estimate: float | None, low: float, high: float) -> str:
 
 
 def _show_frame(rows: pl.DataFrame, format: str) -> None:
-    if format == "table":
-        show(rows.columns, rows.rows())
-        return
-    with duckdb.connect() as db, tempfile.TemporaryDirectory() as folder:
-        exports.write(db.from_arrow(rows.to_arrow()), Path(folder, "rows"), format)
-        sys.stdout.write(Path(folder, "rows").read_text(encoding="utf-8", newline=""))
+    with duckdb.connect() as db:
+        show_rows(db.from_arrow(rows.to_arrow()), format)

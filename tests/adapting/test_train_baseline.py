@@ -105,7 +105,7 @@ def test_the_same_run_is_not_repeated_and_another_replaces_it(warehouse, photos,
     assert (first.new, again.new, again.history) == (True, False, first.history)
     assert moved.sql(held).row(0) == before
 
-    assert moved.train_baseline(**recipe | {"epochs": 1}).new
+    assert moved.train_baseline(**recipe | {"epochs": 1, "image_size": 40}).new
     n_vectors, n_results, identity = moved.sql(held).row(0)
     assert (n_vectors, n_results) == (0, 0)
     assert identity != before[2]
