@@ -14,7 +14,7 @@ from typing import Any
 lazy import loky
 lazy from distributed import Client, KilledWorker, LocalCluster
 lazy from distributed.client import ClosedClientError
-lazy from distributed.comm import CommClosedError
+lazy from distributed.comm.core import CommClosedError
 lazy from threadpoolctl import threadpool_limits
 
 from dermhouse.errors import DermhouseError

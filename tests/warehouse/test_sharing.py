@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
+import psutil
 import pytest
 
 from dermhouse import DermhouseError
@@ -45,7 +46,9 @@ def client(request, analysed):
                 return answer
 
             yield ask
-            process.kill()
+            launcher = psutil.Process(process.pid)
+            [client] = launcher.children() or [launcher]  # the 1.5 client is started by a script
+            client.kill()
 
     return opened
 

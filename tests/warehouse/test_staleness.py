@@ -22,6 +22,11 @@ def results_by_view(warehouse, population):
         for (view,) in db.execute(query).fetchall():
             named = [name for name in db.table(view).columns if name in ("population", "trained_on")]
             condition = " OR ".join(f"{name} = '{population}'" for name in named) or "true"
+            if view == "generalization_gap":  # a row draws on two populations, and stays while one has a result
+                condition = f"""
+                    shift_population = '{population}' AND coalesce(shifted, shifted_condition) IS NOT NULL
+                    OR tone_population = '{population}' AND coalesce(tone_gap, dark_minus_light) IS NOT NULL
+                """
             counts[view] = len(db.table(view).filter(condition))
     return {view: n for view, n in counts.items() if n}
 
