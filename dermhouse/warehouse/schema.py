@@ -89,9 +89,8 @@ def _over_files(relation: Relation, files: list[Path]) -> str:
     selected = ", ".join(
         f"{identifier(name) if files else 'NULL'}::{kind} AS {identifier(name)}" for name, kind in columns
     )
-    # A folder's name may look like a glob or a Hive partition. No glob can match a backslash, and DuckDB then takes
-    # the path as it is written.
-    paths = ", ".join(literal(path if "\\" in path else glob.escape(path)) for path in map(str, files))
+    # A folder's name may look like a glob or a Hive partition.
+    paths = ", ".join(literal(glob.escape(str(path))) for path in files)
     # DuckDB holds the side of a join that it takes for the smaller in memory, which must never be the vectors.
     size = f", explicit_cardinality = {10**10}" if relation.name == "_vectors" else ""
     source = f"FROM read_parquet([{paths}], hive_partitioning = false{size})" if files else "WHERE false"

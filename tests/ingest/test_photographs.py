@@ -57,7 +57,7 @@ def test_files_that_are_left_out(write, tmp_path):
         *[("twice", "1", "different files")] * 2,
         ("stray", None, "matches no row"),
     ]
-    for (image, patient, reason), (*ids, words) in zip(cohort.problems.rows(), expected, strict=True):
+    for (image, patient, reason), (*ids, words) in zip(cohort.problems.drop("field").rows(), expected, strict=True):
         assert [image, patient] == ids and words in reason
 
 

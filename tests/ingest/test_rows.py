@@ -130,7 +130,7 @@ def test_repeated_and_missing_ids():
         image_id=["a", "a", "b", "b", None, "c"], patient=list("112345"), dx=["nv", "nv", "nv", "mel", "nv", "nv"]
     )
     assert cohort.rows.select("image_id", "source_row").rows() == [("a", 1), ("c", 6)]
-    assert sorted((reason[:5], image, patient) for image, patient, reason in cohort.problems.rows()) == [
+    assert sorted((reason[:5], image, patient) for image, patient, reason in cohort.problems.drop("field").rows()) == [
         ("Row 2", "a", "1"),
         ("Row 3", "b", "2"),
         ("Row 4", "b", "3"),
