@@ -24,8 +24,8 @@ class Commands:
     def __init__(self, folder: PathLike | None = None, *, progress: bool = True) -> None:
         """`folder` defaults to $DERMHOUSE_WAREHOUSE, then ./warehouse. The first `ingest` creates it."""
         self.path = as_path(folder or os.environ.get("DERMHOUSE_WAREHOUSE") or "warehouse").resolve()
-        if "\\" in str(self.path):
-            raise DermhouseError(f"DuckDB cannot open {self.path}. Choose a folder with no backslash in its path.")
+        if {"\\", "?"} & set(str(self.path)):
+            raise DermhouseError(f"DuckDB cannot write in {self.path}. Choose a path with no backslash and no ?.")
         self._folder = Folder(self.path)
         self._show_progress = progress
 

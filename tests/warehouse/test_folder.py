@@ -1,5 +1,6 @@
 """A warehouse that is moved, copied, damaged, oddly named or from another release."""
 
+import re
 import shutil
 
 import duckdb
@@ -117,16 +118,17 @@ def test_a_folder_that_is_no_warehouse_is_left_alone(warehouse):
     assert "is not a dermhouse warehouse" in refusal(warehouse, "analyze")
 
 
-def test_a_backslash_in_the_path_is_refused(tmp_path):
+@pytest.mark.parametrize("name", ["a\\b", "a?b"])
+def test_a_path_that_duckdb_misreads_is_refused(tmp_path, name):
     with pytest.raises(DermhouseError, match="no backslash"):
-        Warehouse(tmp_path / "a\\b")
+        Warehouse(tmp_path / name)
 
 
 @pytest.mark.parametrize("name", ODD_NAMES)
 def test_odd_names_stay_text(tmp_path, rows, name):
     """As the cohort, the encoder, a label, a patient, a column, and in the warehouse's path."""
     home = tmp_path / "a/b/c"
-    warehouse = Warehouse(home / name.replace("/", "|").replace("\\", "|") / "encoder=x", progress=False)
+    warehouse = Warehouse(home / re.sub(r"[/?\\]", "|", name) / "encoder=x", progress=False)
     odd = rows.with_columns(
         rows["condition"].replace("tinea", name),
         rows["patient_id"].replace("c-pat-00001", name),
