@@ -6,35 +6,18 @@ At full size it needs 10 GB of free disk, which it gives back.
 """
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from benchmarks.process import Step, measure
+
 WIDTH = 768
 ADDED = 100
 CONDITIONS = ["melanoma", "nevus", "basal cell carcinoma", "eczema", "psoriasis", "tinea", "vitiligo", "urticaria"]
-
-# A child starts with its parent's peak memory on record, so a small process stands between this one and the command.
-MEASURE = """
-import json, resource, subprocess, sys, time
-start = time.perf_counter()
-printed = subprocess.check_output(sys.argv[1:], text=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(json.dumps([time.perf_counter() - start, peak, printed]))
-"""
-
-
-class Step(NamedTuple):
-    seconds: float
-    peak_bytes: int
-    printed: str
 
 
 def run(rows: int = 1_000_000, *, folder: Path | None = None) -> dict[str, Step]:
@@ -54,12 +37,10 @@ def run(rows: int = 1_000_000, *, folder: Path | None = None) -> dict[str, Step]
             f"add {ADDED} rows": ["ingest", f"{later}.csv", "--as", "big"],
             f"add {ADDED} vectors": ["import-embeddings", f"{later}.npz", *into],
         }
-        return {name: measure(Path(scratch, "warehouse"), arguments) for name, arguments in commands.items()}
-
-
-def measure(warehouse: Path, arguments: list[str]) -> Step:
-    command = [sys.executable, "-m", "dermhouse", "-w", warehouse, *arguments]
-    return Step(*json.loads(subprocess.check_output([sys.executable, "-c", MEASURE, *command])))
+        return {
+            name: measure("dermhouse", "-w", Path(scratch, "warehouse"), *arguments)
+            for name, arguments in commands.items()
+        }
 
 
 def write_cohort(stem: Path, numbers: range) -> None:

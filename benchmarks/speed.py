@@ -12,17 +12,15 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from benchmarks import engine, million
+from benchmarks.process import measure
 from benchmarks.study import ROLES, differences, load, paper_figures
 from dermhouse import Warehouse
 from dermhouse.warehouse.schema import relations
@@ -31,31 +29,8 @@ SHARED = Path(os.environ.get("DERMHOUSE_SHARED", "../shared")) / "data"
 RESNET, DINO, VIT = "timm:resnet50.a1_in1k", "hf:facebook/dinov2-small", "hf:google/vit-base-patch16-224"
 
 
-class Run(NamedTuple):
-    seconds: float
-    gigabytes: float
-    printed: str
-
-    def __str__(self):
-        return f"{self.seconds:.2f} s, {self.gigabytes:.1f} GB"
-
-
-def run(*arguments, **environment):
-    """One whole Python process."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        command = [sys.executable, "-m", *map(str, arguments)]
-        with subprocess.Popen(command, stdout=out, stderr=errors, env=os.environ | environment) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        out.seek(0), errors.seek(0)
-        if status:
-            raise SystemExit(f"{' '.join(command)} failed:\n{errors.read()}")
-        return Run(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), out.read())
-
-
 def dermhouse(folder, *arguments, repeats=1):
-    return sorted(run("dermhouse", "-w", folder, *arguments) for _ in range(repeats))[repeats // 2]
+    return sorted(measure("dermhouse", "-w", folder, *arguments) for _ in range(repeats))[repeats // 2]
 
 
 def row(work, ours, baseline="", ratio=None):
@@ -101,7 +76,7 @@ def study(scratch, scale=1):
     """The study's files, and a warehouse that holds them, unanalysed."""
     files, folder = scratch / f"study-{scale}", scratch / f"loaded-{scale}"
     if not folder.exists():
-        run("benchmarks.make_study", files, "--scale", scale)
+        measure("benchmarks.make_study", files, "--scale", scale)
         load(Warehouse(folder, progress=False), files)
     return files, folder
 
@@ -113,7 +88,7 @@ def analyze(folder, *options):
 def analysis(scratch):
     files, loaded = study(scratch)
     folder = shutil.copytree(loaded, scratch / "analysed")
-    plain = run("benchmarks.plain_analysis", files, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    plain = measure("benchmarks.plain_analysis", files, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     for protocol in ("paper", "strict"):
         ours = analyze(folder, "--protocol", protocol)
         row(f"`analyze`, {protocol}", ours, f"plain: {plain}", plain.seconds / ours.seconds)
@@ -157,8 +132,8 @@ def scale(scratch):
 
 
 def a_million(scratch):
-    for step, (seconds, peak) in million.measure(scratch / "million").items():
-        row(f"A million rows: {step}", Run(seconds, peak, ""))
+    for name, step in million.run(folder=scratch).items():
+        row(f"A million rows: {name}", step)
 
 
 def precision(scratch):

@@ -18,12 +18,12 @@ MAY_IMPORT = {
     "demo": {"ingest"},
     "report": {"photos", "warehouse.folder"},
     "commands": {*STAGES, "demo", "photos"},
-    "cli": {"commands"},
+    "cli": {"commands", "embed.recipe", "warehouse.exports", "warehouse.folder"},
     "__init__": {"commands", "embed"},
     "__main__": {"cli"},
 }
 LIBRARIES = {
-    "duckdb": {"warehouse", "report", "commands"},
+    "duckdb": {"warehouse", "report", "commands", "cli"},
     "faiss": {"analysis"},
     "altair": {"report"},
     "typer": {"cli"},

@@ -39,7 +39,8 @@ class Contrast:
         """Σ w·(a_dark − a_light) / Σ w over strata, with Mantel-Haenszel's w = n_dark·n_light / (n_dark + n_light).
 
         A bootstrap of few or flawless groups has too little spread, so each side adds 1 / groups² to the variance:
-        about what one more right and one more wrong group would add.
+        about what one more right and one more wrong group would add. Groups are counted by Kish's formula, since where
+        tones barely overlap a handful of them carry most of the weight.
         """
         shared = np.unique(self.strata.codes[self.dark])
         cells = np.searchsorted(shared, self.strata.codes)
@@ -47,7 +48,11 @@ class Contrast:
         n_light, right_light = bootstrap.tally(cells, len(shared), hits, self.light)
         differences = ratio(right_dark * n_light - right_light * n_dark, n_dark + n_light).sum(axis=1)
         draws = ratio(differences, ratio(n_dark * n_light, n_dark + n_light).sum(axis=1), np.nan)
-        small = sum(1 / int(self.context[side]) ** 2 for side in ("n_groups_dark", "n_groups_light"))
+        weights = n_dark[0] * n_light[0] / (n_dark[0] + n_light[0])
+        small = 0.0
+        for side, sizes in ((self.dark, n_dark[0]), (self.light, n_light[0])):
+            of_group = np.bincount(bootstrap.groups[side], (weights / weights.sum() / sizes)[cells[side]])
+            small += float(of_group @ of_group) ** 2
         return Estimate(statistic, draws, subject, extra_variance=small, context=self.context)
 
 

@@ -15,12 +15,14 @@ from .app import (
     Encoders,
     Images,
     Map,
+    Output,
     Precision,
     Protocol,
     Replace,
     Shift,
     Source,
     Target,
+    Thumbnails,
     Tone,
     Weights,
     app,
@@ -48,6 +50,8 @@ def audit(
     shift: Shift = None,
     tone: Tone = None,
     cluster: Cluster = None,
+    out: Output = None,
+    thumbnails: Thumbnails = False,
 ) -> None:
     """Ingest, embed, analyse, report and print the finding. Run again, it does only what is new."""
     audited = opened(context).audit(
@@ -65,15 +69,32 @@ def audit(
         shift=shift or (),
         tone=tone or (),
         cluster=cluster,
+        output=out,
+        thumbnails=thumbnails,
         on_step=output.step,
     )
     output.audited(audited)
 
 
 @app.command()
-def demo(context: Context, encoders: Encoders = None, protocol: Protocol = "strict", device: Device = "auto") -> None:
+def demo(
+    context: Context,
+    encoders: Encoders = None,
+    protocol: Protocol = "strict",
+    device: Device = "auto",
+    out: Output = None,
+    thumbnails: Thumbnails = False,
+) -> None:
     """Audit drawn cohorts with planted disease and tone effects."""
-    output.audited(opened(context).demo(encoders=encoders or (), protocol=protocol, device=device, on_step=output.step))
+    audited = opened(context).demo(
+        encoders=encoders or (),
+        protocol=protocol,
+        device=device,
+        output=out,
+        thumbnails=thumbnails,
+        on_step=output.step,
+    )
+    output.audited(audited)
 
 
 @app.command()

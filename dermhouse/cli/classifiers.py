@@ -1,6 +1,5 @@
 """What train-baseline, adapt, predict and similar say."""
 
-import duckdb
 import polars as pl
 
 from dermhouse.commands.adapting import Adapted
@@ -8,7 +7,7 @@ from dermhouse.commands.predicting import Predicted
 from dermhouse.commands.training import Baseline
 
 from .output import EXAMPLES, count, warn
-from .tables import printable, show, show_rows
+from .tables import printable, show, show_frame
 
 RESEARCH = "For research only: this is no medical device, and must not decide anyone's care."
 SYNTHETIC = "Synthetic: it rests on drawn images, which say nothing about real patients."
@@ -25,8 +24,6 @@ def trained(done: Baseline) -> None:
     if done.new:
         print("Next, run `dermhouse embed -e cancer-baseline`.")
     warn([SYNTHETIC] * done.synthetic)
-    if done.protocol == "strict":
-        warn(["It has seen most of the paper's test part. For `analyze --protocol paper`, train with that protocol."])
     if done.left_out:
         more = ["  …"] * (len(done.left_out) > EXAMPLES)
         warn([f"{count(len(done.left_out), 'image')} left out:", *(f"  {s}" for s in done.left_out[:EXAMPLES]), *more])
@@ -68,7 +65,7 @@ def adapted(done: Adapted) -> None:
 
 
 def predicted(done: Predicted, format: str) -> None:
-    _show_frame(done.rows, format)
+    show_frame(done.rows, format)
     warn(f"Left out {reason}" for reason in done.unreadable)
     if n := done.rows.filter("unfamiliar", rank=1).height:
         warn([f"Unfamiliar: {count(n, 'photograph')} unlike those it was fitted on. Do not trust those probabilities."])
@@ -76,7 +73,7 @@ def predicted(done: Predicted, format: str) -> None:
 
 
 def similar(rows: pl.DataFrame, format: str) -> None:
-    _show_frame(rows, format)
+    show_frame(rows, format)
     if rows.is_empty():
         warn(["No labelled image of another group has a vector and meets -c and --where."])
     warn([SYNTHETIC] * rows["synthetic"].any())
@@ -84,8 +81,3 @@ def similar(rows: pl.DataFrame, format: str) -> None:
 
 def _interval(estimate: float | None, low: float, high: float) -> str:
     return "" if estimate is None else f"{estimate:.3f} ({low:.3f} to {high:.3f})"
-
-
-def _show_frame(rows: pl.DataFrame, format: str) -> None:
-    with duckdb.connect() as db:
-        show_rows(db.from_arrow(rows.to_arrow()), format)

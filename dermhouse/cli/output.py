@@ -72,7 +72,7 @@ def imported(done: Imported, what: str) -> None:
 
 def audited(done: Audited) -> None:
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
-    print("\nFinding")
+    print(f"Report: {done.report}\n\nFinding")
     for sentence in done.finding.sentences:
         print(
             textwrap.fill(

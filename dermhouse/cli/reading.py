@@ -78,8 +78,4 @@ def vocabulary(
     format: Annotated[Literal["table", "csv", "json"], Option()] = "table",
 ) -> None:
     """List the labels in use and what they mean, or override them."""
-    warehouse = opened(context)
-    if use:
-        print(f"Your vocabulary now overrides {output.count(warehouse.use_vocabulary(use), 'label')}.")
-    if unknown or not use:
-        tables.show_query(warehouse, "FROM unknown_labels" if unknown else "FROM vocabulary", format)
+    tables.show_frame(opened(context).vocabulary(use=use, unknown=unknown), format)

@@ -5,12 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Context, Option
 
-from .app import app, opened
-
-Output = Annotated[
-    Path | None, Option("-o", "--output", metavar="FILE", help="The report. Default: report.html in the warehouse.")
-]
-Thumbnails = Annotated[bool, Option("--thumbnails", help="Put photographs of the commonest mistakes in the report.")]
+from .app import Output, Thumbnails, app, opened
 
 
 @app.command()

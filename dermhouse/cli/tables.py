@@ -6,7 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import duckdb
 from duckdb import DuckDBPyRelation
+lazy import polars as pl
 
 from dermhouse.commands import Warehouse
 from dermhouse.errors import DermhouseError
@@ -22,6 +24,11 @@ def show_query(warehouse: Warehouse, script: str, format: str) -> None:
     with warehouse.query(script) as rows:
         if rows is not None:
             show_rows(rows, format)
+
+
+def show_frame(rows: pl.DataFrame, format: str) -> None:
+    with duckdb.connect() as db:
+        show_rows(db.from_arrow(rows.to_arrow()), format)
 
 
 def show_rows(rows: DuckDBPyRelation, format: str) -> None:

@@ -93,13 +93,15 @@ class Ingesting(Commands):
             notes=read.notes,
         )
 
-    def use_vocabulary(self, path: PathLike) -> int:
-        """Override the built-in vocabulary with a table, in place of any earlier one. Returns its number of labels."""
-        overrides = ingest.read_vocabulary(as_path(path))
-        with store.writing(self._folder, create=True) as writer:
-            cohorts.set_overrides(writer, overrides)
-            settle_rows(writer)
-        return overrides.height
+    def vocabulary(self, *, use: PathLike | None = None, unknown: bool = False) -> pl.DataFrame:
+        """The labels in use, or only the `unknown` ones. `use` is a table of overrides, in place of any earlier one."""
+        if use is not None:
+            overrides = ingest.read_vocabulary(as_path(use))
+            with store.writing(self._folder, create=True) as writer:
+                cohorts.set_overrides(writer, overrides)
+                settle_rows(writer)
+        with store.reading(self._folder) as db:
+            return db.table("unknown_labels" if unknown else "vocabulary").pl()
 
 
 def as_table(source: PathLike | Any) -> Path | pl.DataFrame:

@@ -65,7 +65,7 @@ class Training(Commands):
                 run = self._fine_tune(learned, recipe, device, checkpoints, stored)
                 seen = learned.filter(~pl.int_range(pl.len()).is_in(list(run.unreadable)))
                 if run.weights != stored:
-                    self._install(run.weights, seen)
+                    self._install(run.weights, seen, protocol)
         except OSError as error:
             raise DermhouseError(
                 f"Training was stopped by a file that could not be read or written: {error}\n"
@@ -112,14 +112,14 @@ class Training(Commands):
                 progress=progress,
             )
 
-    def _install(self, weights: Path, seen: pl.DataFrame) -> None:
+    def _install(self, weights: Path, seen: pl.DataFrame, protocol: str) -> None:
         """If the lock is not to be had, the weights stay among the checkpoints, where the next run finds them."""
         with store.writing(self._folder) as writer:
             _require_still_there(writer.db, self._folder, seen)
             _refuse_to_replace_imports(writer.db)
             encoder = load_encoder(EncoderSpec(BASELINE, weights))
             row = vectors.StoredEncoder(BASELINE, "computed", encoder.width, encoder.identity())
-            trained.install(writer, row, weights, seen)
+            trained.install(writer, row, weights, seen, protocol)
         trained.discard_checkpoints(self._folder)
 
 

@@ -25,10 +25,18 @@ def write(rows: DuckDBPyRelation, path: Path, format: str) -> None:
     """A query that fails half way leaves any earlier file as it was."""
     if format == "csv":
         rows = rows.project(", ".join(_inert(place, *column) for place, column in enumerate(rows.description, 1)))
+    elif format == "json":
+        rows = rows.project(", ".join(_finite(place, *column) for place, column in enumerate(rows.description, 1)))
     with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
         draft = Path(folder, "draft").absolute()
         rows.query("exported_rows", f"COPY exported_rows TO {literal(draft)} ({OPTIONS[format]})")
         draft.replace(path)
+
+
+def _finite(place: int, name: str, kind: object, *_: object) -> str:
+    """JSON has no NaN or infinity."""
+    value = f"if(isfinite(#{place}), #{place}, NULL)" if str(kind) in ("FLOAT", "DOUBLE") else f"#{place}"
+    return f"{value} AS {identifier(name)}"
 
 
 def _inert(place: int, name: str, kind: object, *_: object) -> str:

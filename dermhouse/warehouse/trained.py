@@ -79,7 +79,7 @@ def sound_weights(db: DuckDBPyConnection, folder: Folder, encoder: str) -> Path 
     return None
 
 
-def install(writer: Writer, encoder: vectors.StoredEncoder, weights: Path, seen: pl.DataFrame) -> None:
+def install(writer: Writer, encoder: vectors.StoredEncoder, weights: Path, seen: pl.DataFrame, protocol: str) -> None:
     """Commit the encoder in place of any earlier one, with the cohort and image_id of the images that it has `seen`."""
     erasure.remove_encoder(writer, encoder.name)
     name = writer.folder.new_name(".safetensors")
@@ -91,11 +91,11 @@ def install(writer: Writer, encoder: vectors.StoredEncoder, weights: Path, seen:
         f"""
         INSERT INTO _seen
         WITH pictures AS ({PICTURES})
-        SELECT DISTINCT ?, sha256(link)
+        SELECT DISTINCT ?, sha256(link), ?
         FROM _links JOIN pictures USING (cohort, image_id)
         WHERE picture IN (SELECT picture FROM pictures SEMI JOIN learned USING (cohort, image_id))
         """,
-        [encoder.name],
+        [encoder.name, protocol],
     )
     writer.db.unregister("learned")
     results.settle(writer)

@@ -51,7 +51,11 @@ def _transfer(parts: dict[str, Row], n_encoders: int, *, is_real: bool) -> Itera
         "tone_mix": "another mix of tones",
         "residual": f"camera, site{', tone' * (parts['tone_mix']['estimate'] is None)} and everything else",
     }
-    shares = [f"{signed(parts[name]['estimate'])} with {cause}" for name, cause in causes.items() if parts[name]["estimate"] or name == "residual"]
+    shares = [
+        f"{signed(parts[name]['estimate'])} with {cause}"
+        for name, cause in causes.items()
+        if parts[name]["estimate"] or name == "residual"
+    ]
     before, after = total["modality_home"], total["modality"]
     switch = f"; the images change from {before} to {after}" if before and after and before != after else ""
     yield f"The change goes {', '.join(shares)}{switch}."

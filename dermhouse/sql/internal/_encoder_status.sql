@@ -11,6 +11,6 @@ readable AS (SELECT count(sha256) AS n_files FROM _rows ANTI JOIN (FROM _unreada
 SELECT
     encoder, kind, width,
     coalesce(sizes.n_images, 0) AS n_images,
-    if(kind = 'computed', greatest(n_files - coalesce(sizes.n_images, 0), 0), 0) AS n_missing
+    CASE WHEN kind = 'computed' THEN greatest(n_files - coalesce(sizes.n_images, 0), 0) ELSE 0 END AS n_missing
 FROM encoders LEFT JOIN sizes USING (encoder), readable
 ORDER BY encoder

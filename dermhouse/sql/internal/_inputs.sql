@@ -18,7 +18,9 @@ candidates AS (
     FROM copies JOIN _keys USING (cohort, image_id)
 ),
 seen_groups AS (
-    SELECT DISTINCT 'strict' AS protocol, encoder, group_id
+    -- The paper's protocol keeps its leak only for an encoder that was trained on the paper's own split.
+    SELECT DISTINCT unnest(CASE protocol WHEN 'paper' THEN ['strict'] ELSE ['strict', 'paper'] END) AS protocol,
+        encoder, group_id
     FROM _seen JOIN _links ON _seen.link = sha256(_links.link) JOIN images USING (cohort, image_id)
 ),
 seen_images AS (

@@ -15,7 +15,7 @@
 CREATE OR REPLACE VIEW malignancy_scores AS
 WITH answers AS MATERIALIZED (
     SELECT
-        protocol, encoder, population, target, group_id, truth, predicted,
+        protocol, encoder, population, target, group_id, truth, predicted, fold,
         (truth = 'true')::INTEGER AS cancer,
         probabilities['true'] AS risk,
         unnest(['all', tone_group]) AS tone
@@ -59,6 +59,7 @@ sizes AS (
     SELECT
         protocol, encoder, population, tone,
         count(DISTINCT group_id) FILTER (cancer = 1) AS n_malignant_groups,
+        CASE WHEN count(fold) > 0 THEN 2 ELSE 1 END AS inflation,  -- a probe is refitted, a deployed classifier is not
         least(n_malignant_groups, count(DISTINCT group_id) FILTER (cancer = 0)) AS fewest
     FROM answers
     GROUP BY protocol, encoder, population, tone
@@ -69,7 +70,7 @@ logits AS (
         protocol, encoder, population, sizes.tone, n_malignant_groups, fewest, auroc,
         0.25 / (fewest + 1) AS slack,
         least(greatest(auroc, slack), 1 - slack) AS a,
-        1.96 * sqrt(greatest(variance, 0) + 2 * slack ** 2) / (a * (1 - a)) AS half
+        1.96 * sqrt(inflation * greatest(variance, 0) + 2 * slack ** 2) / (a * (1 - a)) AS half
     FROM sizes LEFT JOIN areas USING (protocol, encoder, population)
     WHERE areas.tone IS NOT DISTINCT FROM sizes.tone OR areas.protocol IS NULL
 )

@@ -70,33 +70,24 @@ correlations AS (
     HAVING count(*) = 4
 ),
 measured AS (FROM scores UNION ALL FROM correlations),
--- An encoder that learned from pictures which the paper's split only tests was trained on another split.
-tested_only AS (
-    SELECT encoder, sha256
-    FROM source_split JOIN _rows USING (cohort, image_id) LEFT JOIN _groups USING (cohort, image_id)
-    QUALIFY bool_and(part = 'test') OVER (PARTITION BY encoder, coalesce(picture_id, cohort || ':' || image_id))
-),
-misfits AS (
-    SELECT DISTINCT encoder, 'source' AS dataset, true AS misfit
-    FROM tested_only JOIN _seen USING (encoder)
-    WHERE link = sha256('bytes ' || sha256)
-),
+misfits AS (SELECT DISTINCT encoder, 'source' AS dataset, true AS misfit FROM _seen WHERE protocol = 'strict'),
 skipped AS (
-    SELECT encoder, population, target, if(analysis = 'purity', 'lift', 'full') AS statistic, note AS why
+    SELECT encoder, population, target, note AS why,
+        CASE analysis WHEN 'purity' THEN 'lift' ELSE 'full' END AS statistic
     FROM analyses
     WHERE protocol = 'strict' AND status = 'skipped' AND analysis IN ('probe', 'purity')
 )
 SELECT
     figure, encoder, population, published::DOUBLE AS published,
-    CASE WHEN misfit THEN NULL ELSE theirs.estimate END AS paper,
-    CASE WHEN misfit THEN NULL ELSE theirs.ci_low END AS paper_low,
-    CASE WHEN misfit THEN NULL ELSE theirs.ci_high END AS paper_high,
+    theirs.estimate AS paper,
+    theirs.ci_low AS paper_low,
+    theirs.ci_high AS paper_high,
     ours.estimate AS strict,
     ours.ci_low AS strict_low,
     ours.ci_high AS strict_high,
     synthetic,
     CASE
-        WHEN misfit THEN 'trained on the paper''s test images: run train-baseline --protocol paper'
+        WHEN misfit THEN 'not trained on the paper''s split, so scored only on unseen groups'
         WHEN dataset = 'source' AND datasets IS DISTINCT FROM ['ham10000', 'isic2019']
             THEN 'the source is not HAM10000 with ISIC 2019'
         ELSE 'strict: ' || why
