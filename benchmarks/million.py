@@ -37,10 +37,8 @@ def run(rows: int = 1_000_000, *, folder: Path | None = None) -> dict[str, Step]
             f"add {ADDED} rows": ["ingest", f"{later}.csv", "--as", "big"],
             f"add {ADDED} vectors": ["import-embeddings", f"{later}.npz", *into],
         }
-        return {
-            name: measure("dermhouse", "-w", Path(scratch, "warehouse"), *arguments)
-            for name, arguments in commands.items()
-        }
+        warehouse = Path(scratch, "warehouse")
+        return {name: measure("dermhouse", "-w", warehouse, *arguments) for name, arguments in commands.items()}
 
 
 def write_cohort(stem: Path, numbers: range) -> None:

@@ -13,7 +13,7 @@ def about_loss(probes: list[Row], transfers: list[Row]) -> Iterator[str]:
     transfers = where(transfers, trained_on=home)
     real = surviving(where(transfers, component="total"))
     for population in populations([*probes, *transfers]):
-        sentences = []
+        sentences: list[str] = []
         if totals := finest(where(transfers, population=population, component="total")):
             best = max(totals, key=lambda row: row["accuracy"])
             parts = where(transfers, population=population, target=best["target"], encoder=best["encoder"])
@@ -51,11 +51,9 @@ def _transfer(parts: dict[str, Row], n_encoders: int, *, is_real: bool) -> Itera
         "tone_mix": "another mix of tones",
         "residual": f"camera, site{', tone' * (parts['tone_mix']['estimate'] is None)} and everything else",
     }
-    shares = [
-        f"{signed(parts[name]['estimate'])} with {cause}"
-        for name, cause in causes.items()
-        if parts[name]["estimate"] or name == "residual"
-    ]
+    sizes = {name: parts[name]["estimate"] or 0 for name in causes}
+    shown = [name for name in causes if abs(sizes[name]) >= 0.005 or name == "residual"]
+    shares = [f"{signed(sizes[name])} with {causes[name]}" for name in shown]
     before, after = total["modality_home"], total["modality"]
     switch = f"; the images change from {before} to {after}" if before and after and before != after else ""
     yield f"The change goes {', '.join(shares)}{switch}."
