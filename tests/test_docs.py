@@ -41,6 +41,10 @@ def test_the_cookbook_answers_its_questions(copy):
     shell("\n".join(blocks("docs/cookbook.md", "sh")))
     assert copy.sql("FROM probe_scores WHERE population = 'darker'").height
     assert copy.sql("SELECT len(vector) FROM 'atlas.parquet' LIMIT 1").item() == 512
+    encoder = copy.status().encoders[-1].encoder
+    x, images = copy.vectors(encoder, "cohort = 'ddi'")
+    copy.import_embeddings((images["image_id"].to_list(), x[:, :8]), encoder="a second", cohort="ddi")
+    copy.analyze(population="ddi")
     queries = blocks("docs/cookbook.md", "sql")
     assert len(queries) >= 15
     assert [query for query in queries if copy.sql(query).is_empty()] == []

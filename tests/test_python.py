@@ -71,6 +71,6 @@ def test_progress_is_drawn_in_a_notebook(tmp_path):
         reply = kernel.execute_interactive(code, output_hook=lambda message: shown.append(str(message["content"])))
     finally:
         manager.shutdown_kernel(now=True)
-    assert reply["content"]["status"] == "ok"
+    assert reply["content"]["status"] == "ok", reply["content"]
     assert any("Analysing" in text and "12/12" in text for text in shown)
     assert not any("Warning" in text for text in shown)

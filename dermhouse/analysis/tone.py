@@ -129,11 +129,12 @@ def _contrast(
 
 
 def _what_was_not_assessed(sizes: dict[str, int], pair: tuple[str, str] | None) -> str | None:
+    few = [name for name in reversed(TONES) if sizes[name] < GROUPS_A_SIDE]
     reasons = [
         f"{name} has too few groups to assess ({sizes[name]} of the {GROUPS_A_SIDE} needed)"
-        if sizes[name] < GROUPS_A_SIDE
+        if name in few
         else f"{name} could not be assessed: too few groups share a class, modality and site with another tone"
-        for name in PAIRS[0]
+        for name in (few if len(few) > 1 else PAIRS[0])
         if name not in (pair or ())
     ]
     return "; ".join(reasons) or None

@@ -35,6 +35,7 @@ def transfer(protocol: Protocol, away: Sample, home: Sample) -> Outcome:
         return sizes.reshape(-1, n_classes + 1, UNKNOWN + 1), right.reshape(-1, n_classes + 1, UNKNOWN + 1)
 
     parts = decompose(*tally(home, home.labels, home.hits, 0), *tally(away, labels, hits, 1))
+    parts["disease_less_rest"] = 2 * (parts["unfamiliar"] + parts["disease_mix"]) - parts["total"]
     context: dict[str, str | int] = {
         "n_images": len(away),
         "n_groups": n_groups,

@@ -12,15 +12,15 @@ from dermhouse.analysis.protocol import TARGETS, Protocol, protocol_named
 from dermhouse.errors import DermhouseError
 lazy from dermhouse.analysis.jobs import Result, run_jobs
 lazy from dermhouse.analysis.sample import CannotRun, Sample
+lazy from dermhouse.report.finding import left_out
 lazy from dermhouse.warehouse import populations, results, store
 lazy from dermhouse.warehouse.folder import column
 lazy from dermhouse.warehouse.writer import Writer
 
-from .base import Advance, Commands, Names, as_list, require_known, require_plain
+from .base import COMMIT_SECONDS, Advance, Commands, Names, as_list, require_known, require_plain
 lazy from .samples import Samples
 lazy from .workers import cluster_workers, local_workers
 
-COMMIT_SECONDS = 30
 LARGE_GROUP = 0.1
 
 
@@ -76,7 +76,7 @@ class Analyzing(Commands):
                     _Run(writer, settings).finish(jobs, cluster, advance)
                 results.record_history(writer, protocol)
                 writer.commit()
-            notes = [*_large_groups(db), *_what_could_not_run(db, protocol, wanted)]
+            notes = [*_large_groups(db), *left_out(db), *_what_could_not_run(db, protocol, wanted)]
         return Analyzed(protocol, len(jobs), len(wanted) - len(jobs), notes)
 
 

@@ -18,6 +18,8 @@ type Advance = Callable[[int, int], None]
 """Hears how much is done, and of how much."""
 
 LONGEST_NAME = 500
+COMMIT_SECONDS = 30
+"""How much of a long command's work a crash can lose."""
 
 
 class Commands:

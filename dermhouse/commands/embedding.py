@@ -19,11 +19,10 @@ lazy from dermhouse.warehouse.folder import column
 lazy from dermhouse.warehouse.vectors import StoredEncoder
 lazy from dermhouse.warehouse.writer import Writer
 
-from .base import Advance, Commands, Names, PathLike, as_list, as_path, require_known
+from .base import COMMIT_SECONDS, Advance, Commands, Names, PathLike, as_list, as_path, require_known
 from .ingesting import settle_rows
 lazy from .engines import Engine, Setup, engine
 
-COMMIT_SECONDS = 30
 SHARD_BYTES = 64 << 20
 GONE = "the file is gone; if the folder has moved, ingest again with --images"
 
@@ -116,7 +115,8 @@ def _specs(
             spec_of(writer.folder.root, stored[names[0]])
         return {names[0]: registry.EncoderSpec(names[0], as_path(weights).resolve())}
     if not names:
-        names = [name for name in stored if stored[name].kind == "computed"] if stored else [registry.DEFAULT_ENCODER]
+        kinds = {name: each.kind for name, each in stored.items() if each.kind != "model"}
+        names = [name for name in kinds if kinds[name] == "computed"] if kinds else [registry.DEFAULT_ENCODER]
     for name in set(names) - stored.keys():
         registry.check_name(name)
     return {name: spec_of(writer.folder.root, stored.get(name, StoredEncoder(name, "computed"))) for name in names}

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from dermhouse.analysis import classifiers
 from dermhouse.analysis.classifiers import CrossValidated, Head
+from dermhouse.analysis.comparison import IDS
 from dermhouse.analysis.features import Codes, Floats
 from dermhouse.analysis.jobs import Result, run_job
 from dermhouse.analysis.plan import Job
@@ -31,7 +32,6 @@ from .engines import Setup, engine
 from .photographs import paths_of
 from .samples import Samples
 
-IDS = ["cohort", "image_id"]
 SCORES = """
     WITH scores AS (
         SELECT * EXCLUDE (shots) FROM adaptation

@@ -74,6 +74,8 @@ def read_cohort(
     base = root or Path.cwd()
     elsewhere = images_among(()) if images else images_elsewhere(rows["reference"], base)
     stored = known_files.filter(cohort=name) if known_files is not None and "cohort" in known_files else None
+    if stored is not None and "file_name" in rows:
+        rows = _with_stored_ids(rows, stored)
     rows, file_problems, file_notes = attach_files(
         rows, images_among(paths), elsewhere, root=base, known_files=known_files, stored=stored, progress=progress
     )
@@ -103,6 +105,15 @@ def _rows_of(sheet: Sheet) -> tuple[pl.DataFrame, pl.DataFrame]:
     if rows.is_empty():
         raise DermhouseError(f"{table.origin} has no row that can be used. {problems['reason'][0]}")
     return rows, problems
+
+
+def _with_stored_ids(rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    """An id made from a file's name depends on its namesakes in the table. A stored file keeps the id that it has."""
+    image_id, file_name = pl.col("image_id"), pl.col("file_name")
+    made_from_name = file_name.is_unique() & ("/" + file_name).str.ends_with("/" + image_id)
+    earlier = stored.filter(made_from_name).join(rows, on="image_id", how="anti").select(file_name, earlier=image_id)
+    rows = rows.join(earlier, on="file_name", how="left", maintain_order="left")
+    return rows.with_columns(image_id=pl.coalesce(pl.when(made_from_name).then("earlier"), image_id)).drop("earlier")
 
 
 def _cautions(rows: pl.DataFrame) -> list[str]:

@@ -91,7 +91,7 @@ def _earlier_files(rows: pl.DataFrame, stored: pl.DataFrame | None) -> pl.DataFr
     columns = ["image_id", "reference", *FILE_SCHEMA]
     if stored is None:
         return pl.DataFrame(schema={"image_id": pl.String, "reference": pl.String, **FILE_SCHEMA})
-    both = rows.join(stored.rename({"file_name": "earlier_name"}), on="image_id")
+    both = rows.join(stored.drop_nulls("path").rename({"file_name": "earlier_name"}), on="image_id")
     if "file_name" in rows:
         both = both.filter(pl.col("file_name").eq(pl.coalesce("earlier_name", "image_id")).fill_null(True))
     return both.select(columns)

@@ -49,6 +49,9 @@ def read_predictions(source: Path | pl.DataFrame, *, target: str) -> pl.DataFram
         chances = _both_flags(table, chances)
     else:
         stated = stated or score
+    if target == "category":  # spelled as the cohort's own are
+        spellings = {text: values.category(text) for text in {*predicted, *chances["key"]}}
+        predicted, chances = predicted.replace(spellings), chances.with_columns(pl.col("key").replace(spellings))
 
     rows = pl.DataFrame({"image_id": ids, "predicted": predicted}).with_row_index("position")
     by_image = chances.group_by("position").agg(probabilities=pl.struct("key", "value"))

@@ -28,7 +28,10 @@ class Changes(NamedTuple):
 
 
 def known_files(db: DuckDBPyConnection) -> pl.DataFrame:
-    query = "SELECT cohort, image_id, file_name, path, file_size, file_mtime, sha256 FROM _rows WHERE path IS NOT NULL"
+    query = """
+        SELECT cohort, image_id, file_name, path, file_size, file_mtime, sha256 FROM _rows
+        WHERE coalesce(path, file_name) IS NOT NULL
+    """
     return frame(db, query)
 
 
@@ -87,9 +90,14 @@ def _refuse_reused_ids(db: DuckDBPyConnection) -> None:
     """Cameras reuse file names, and this month's IMG_0001 must not overwrite last month's."""
     reused = db.execute(
         """
-        SELECT image_id, new.source_row, old.path, new.path, lower(old.patient_id) <> lower(new.patient_id)
+        SELECT image_id, new.source_row, old.path, coalesce(new.path, new.file_name),
+            _id(old.patient_id) <> _id(new.patient_id) AS other_patient
         FROM changed AS new JOIN _rows AS old USING (cohort, image_id)
-        WHERE old.sha256 <> new.sha256
+        WHERE old.sha256 <> new.sha256 OR (
+            -- No new bytes show it, but an id that is only a file's name has come with another patient's case.
+            other_patient AND ends_with('/' || new.file_name, '/' || image_id)
+            AND (old.source_label <> new.source_label OR old.file_name <> new.file_name)
+        )
         ORDER BY new.source_row
         """
     ).fetchall()

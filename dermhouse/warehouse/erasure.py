@@ -47,7 +47,7 @@ def cohorts_with(writer: Writer, patient: str) -> list[str]:
     query = """
         SELECT DISTINCT cohort
         FROM (SELECT cohort, patient_id FROM _rows UNION ALL SELECT cohort, patient_id FROM _problems)
-        WHERE lower(patient_id) = lower(?)
+        WHERE _id(patient_id) = _id(?)
     """
     return sorted(column(writer.db, query, [patient]))
 
@@ -58,7 +58,7 @@ def remove_patient(writer: Writer, cohort: str, patient: str) -> tuple[int, Trac
     db.execute(
         """
         CREATE OR REPLACE TEMP TABLE theirs AS
-        SELECT image_id FROM _links WHERE link = 'patient ' || $cohort || chr(31) || lower($patient)
+        SELECT image_id FROM _links WHERE link = 'patient ' || $cohort || chr(31) || _id($patient)
         """,
         named,
     )
@@ -86,7 +86,7 @@ def remove_patient(writer: Writer, cohort: str, patient: str) -> tuple[int, Trac
         r"""
         DELETE FROM _problems
         WHERE cohort = $cohort AND (
-            lower(patient_id) = lower($patient) OR image_id IN (FROM theirs)
+            _id(patient_id) = _id($patient) OR image_id IN (FROM theirs)
             OR (
                 patient_id IS NULL
                 AND regexp_matches(concat(image_id, ' ', regexp_replace(reason, '^Rows? \d+', '')), $word)
@@ -118,9 +118,12 @@ def _clean_analysts_tables(
         if schema_name == "main" and name in schema.relations():
             continue
         table = schema.identifier("warehouse", schema_name, name)
+        # In a table that does not say which cohort it means, an id that another cohort uses may be another person's.
+        others = "_rows WHERE false" if "cohort" in columns else "_rows WHERE cohort <> $1"
         tests = {
-            "patient_id": "lower(patient_id::VARCHAR) = lower($2)",
-            "image_id": "image_id::VARCHAR IN (FROM theirs)",
+            "patient_id": "_id(patient_id::VARCHAR) = _id($2) "
+            f"AND NOT EXISTS (FROM {others} AND _id(patient_id) = _id($2))",
+            "image_id": f"image_id::VARCHAR IN (FROM theirs EXCEPT SELECT image_id FROM {others})",
         }
         theirs = " OR ".join(test for key, test in tests.items() if key in columns) or "false"
         here = "cohort::VARCHAR = $1" if "cohort" in columns else "$1 IS NOT NULL"

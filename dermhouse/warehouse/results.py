@@ -166,7 +166,7 @@ def record_history(writer: Writer, protocol: str) -> bool:
         WITH scores AS (
             SELECT
                 protocol, encoder, population, target, probe.n_images, n_groups,
-                balanced_accuracy, probe.ci_low, probe.ci_high, round(lift, 12) AS lift, dark_minus_light
+                balanced_accuracy, probe.ci_low, probe.ci_high, round(lift, 12) AS lift, dark_minus_light, dark, light
             FROM probe_scores AS probe
             LEFT JOIN purity_scores USING (protocol, encoder, population, target)
             LEFT JOIN tone_gap USING (protocol, encoder, population, target)

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from threadpoolctl import threadpool_limits
 
 from benchmarks import plain_analysis
 from benchmarks.study import ROLES, differences, load, paper_figures
@@ -20,7 +21,8 @@ def test_every_figure_is_plain_scikit_learns(tmp_path, warehouse):
     tables = {role: pq.read_table(study / f"{role}.parquet").to_pydict() for role in ROLES}
     meta = {role: {name: np.array(values) for name, values in table.items()} for role, table in tables.items()}
     vectors = {role: np.load(study / "narrow" / f"{role}.npz")["vectors"] for role in ROLES}
-    plain = {"narrow": plain_analysis.study(vectors, meta)}
+    with threadpool_limits(1):
+        plain = {"narrow": plain_analysis.study(vectors, meta)}
     gaps = differences(paper_figures(warehouse), plain)
     assert len(gaps) == 26
     assert max(gaps.values()) < 0.02

@@ -14,7 +14,7 @@ from dermhouse.warehouse.folder import column, records
 from .encoders import about_encoders
 from .loss import about_loss, as_published
 from .rows import Row
-from .tone import about_tone
+from .tone import about_tone, without_tones
 
 SYNTHETIC = "SYNTHETIC: the demo's images are drawn, with planted effects, and say nothing about real patients."
 
@@ -48,13 +48,27 @@ def find(db: DuckDBPyConnection, protocol: str) -> Finding:
         return Finding([nothing], [], [], cautions, synthetic)
     if protocol == "paper":
         return Finding(*as_published(view("generalization_gap")), [], cautions, synthetic)
+    gaps = view("tone_gap")
     return Finding(
-        list(about_loss(probes, view("transfer"))),
-        list(about_tone(view("tone_gap"), view("tone_gap_by_class"), view("gap_decomposition"))),
+        list(about_loss(probes, view("transfer"), column(db, "SELECT cohort FROM cohorts WHERE dataset IS NOT NULL"))),
+        [*about_tone(gaps, view("tone_gap_by_class"), view("gap_decomposition")), *without_tones(probes, gaps)],
         list(about_encoders(probes, view("encoder_comparison"))),
         cautions,
         synthetic,
     )
+
+
+def left_out(db: DuckDBPyConnection) -> Iterator[str]:
+    """A classifier that skips hard images would be flattered by a score on the rest."""
+    query = """
+        SELECT cohort, n_missing, n_labelled, list(encoder ORDER BY encoder)
+        FROM coverage WHERE n_missing > 0 GROUP BY ALL ORDER BY ALL
+    """
+    for cohort, n_missing, n_labelled, encoders in db.execute(query).fetchall():
+        yield (
+            f"{n_missing:,} of the {n_labelled:,} labelled images of {cohort} have no vector or answer from "
+            f"{', '.join(encoders)}, and the scores leave them out."
+        )
 
 
 def _cautions(db: DuckDBPyConnection, protocol: str, probes: list[Row]) -> Iterator[str]:
@@ -66,6 +80,7 @@ def _cautions(db: DuckDBPyConnection, protocol: str, probes: list[Row]) -> Itera
     [stale] = column(db, "SELECT count(*) FROM analyses WHERE protocol = ? AND status = 'stale'", [protocol])
     if stale:
         yield f"{stale:,} analyses are stale and left out. Run `dermhouse analyze`."
+    yield from left_out(db)
     overlaps = {(row["encoder"], row["pretraining_overlap"]) for row in probes if row["pretraining_overlap"]}
     for encoder, datasets in sorted(overlaps):
         yield f"{encoder} is reported to have been pretrained on images of {datasets}, which may flatter it there."

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from .rows import Row, finest, populations, signed, surviving, where, with_interval
 
 
-def about_loss(probes: list[Row], transfers: list[Row]) -> Iterator[str]:
-    """Home is the source or, without one, the largest population."""
+def about_loss(probes: list[Row], transfers: list[Row], public: list[str]) -> Iterator[str]:
+    """Home is the source or, without one, the largest public dataset, or else the largest population."""
     sizes = {row["population"]: row["n_images"] for row in sorted(probes, key=lambda row: row["n_images"])}
     homes = sorted({row["trained_on"] for row in transfers})
-    home = max(homes, key=lambda name: (name == "source", sizes.get(name, 0)), default=None)
+    home = max(homes, key=lambda name: (name == "source", name in public, sizes.get(name, 0)), default=None)
     transfers = where(transfers, trained_on=home)
     real = surviving(where(transfers, component="total"))
     for population in populations([*probes, *transfers]):
@@ -19,7 +19,9 @@ def about_loss(probes: list[Row], transfers: list[Row]) -> Iterator[str]:
             parts = where(transfers, population=population, target=best["target"], encoder=best["encoder"])
             sentences += _transfer({row["component"]: row for row in parts}, len(totals), is_real=best in real)
         scores = where(probes, population=population)
-        if population != home and (refits := finest([row for row in scores if row["n_train"] is not None])):
+        if (population != "source" or home != "source") and (
+            refits := finest([row for row in scores if row["n_train"] is not None])
+        ):
             best = max(refits, key=lambda row: row["balanced_accuracy"])
             sentences.append(f"Fitted on the labels of {population} itself, {_score(best)}")
         if sentences:
@@ -37,7 +39,7 @@ def _score(probe: Row) -> str:
 
 def _transfer(parts: dict[str, Row], n_encoders: int, *, is_real: bool) -> Iterator[str]:
     total = parts["total"]
-    yield f"On {total['population']}, {_verdict(parts) if is_real else 'no change in accuracy is shown'}."
+    yield f"On {total['population']}, {_verdict(total) if is_real else 'no change in accuracy is shown'}."
     best = f" (the highest there of {n_encoders} encoders)" if n_encoders > 1 else ""
     yield (
         f"A {total['target']} probe fitted on {total['trained_on']} with {total['encoder']}{best} has an accuracy of "
@@ -56,23 +58,20 @@ def _transfer(parts: dict[str, Row], n_encoders: int, *, is_real: bool) -> Itera
     shares = [f"{signed(sizes[name])} with {causes[name]}" for name in shown]
     before, after = total["modality_home"], total["modality"]
     switch = f"; the images change from {before} to {after}" if before and after and before != after else ""
+    if before and not after:
+        switch = f"; it was fitted on {before} images, and the modality here is not recorded"
     yield f"The change goes {', '.join(shares)}{switch}."
 
 
-def _verdict(parts: dict[str, Row]) -> str:
-    """A part is called the larger only if it is at the unfavourable end of every interval."""
-    if parts["total"]["estimate"] > 0:
+def _verdict(total: Row) -> str:
+    if total["estimate"] > 0:
         return "accuracy is higher than at home"
-
-    def summed(end: str, *names: str) -> float:
-        return sum(parts[name][end] or 0 for name in names)
-
-    disease, rest = ("unfamiliar", "disease_mix"), ("tone_mix", "residual")
-    if summed("ci_high", *disease) < summed("ci_low", *rest):
-        return "accuracy falls, and most of the loss is associated with disease"
-    if summed("ci_low", *disease) > summed("ci_high", *rest):
-        return "accuracy falls, and most of the loss is not explained by disease"
-    return "accuracy falls, and neither disease nor the rest is shown to be the larger part"
+    verdicts = {
+        "disease": "most of the loss is associated with disease",
+        "rest": "most of the loss is not explained by disease",
+        None: "neither disease nor the rest is shown to be the larger part",
+    }
+    return f"accuracy falls, and {verdicts[total['larger_loss']]}"
 
 
 def as_published(rows: list[Row]) -> tuple[list[str], list[str]]:

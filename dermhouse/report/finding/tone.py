@@ -31,6 +31,12 @@ def about_tone(overall: list[Row], by_class: list[Row], decomposition: list[Row]
             yield _no_gap(lead, where(tests, population=population))
 
 
+def without_tones(probes: list[Row], overall: list[Row]) -> Iterator[str]:
+    """What is said of one population's tones must not be taken for another's."""
+    if overall and (rest := sorted({*populations(probes)} - {*populations(overall), "source"})):
+        yield f"Skin tone could not be assessed on {', '.join(rest)}: fewer than two tone groups are recorded there."
+
+
 def _held_equal(gap: Row) -> str:
     if gap["strata"] == "condition":
         return "with condition held equal"

@@ -4,7 +4,7 @@
 -- same_picture: True if they are also copies of one picture
 CREATE OR REPLACE VIEW _links AS
 WITH ids AS (
-    SELECT cohort, image_id, lower(patient_id) AS patient_id, lower(lesion_id) AS lesion_id FROM _rows
+    SELECT cohort, image_id, _id(patient_id) AS patient_id, _id(lesion_id) AS lesion_id FROM _rows
 ),
 lesion_owners AS (
     -- A row that names no patient takes its lesion's, unless several patients use that lesion id.

@@ -16,5 +16,7 @@ CREATE TABLE IF NOT EXISTS score_history (
     ci_low DOUBLE,
     ci_high DOUBLE,
     lift DOUBLE,
-    dark_minus_light DOUBLE
+    dark_minus_light DOUBLE,
+    dark VARCHAR,
+    light VARCHAR
 )

@@ -37,6 +37,8 @@ SELECT
     away.balanced_accuracy AS shifted,
     tones.gap AS tone_gap,
     tones.dark_minus_light,
+    tones.dark,
+    tones.light,
     away.target AS shifted_target,
     by_condition.balanced_accuracy AS shifted_condition,
     at_home.n_classes AS in_domain_classes,

@@ -9,6 +9,7 @@
 -- unfamiliar_share: Share of those images in classes that it never saw
 -- modality_home: The modalities where it was fitted
 -- modality: The modalities where it was applied
+-- larger_loss: disease (unfamiliar and disease_mix) or rest, where the interval of their difference excludes 0
 -- p_value: Wald's test of zero, not adjusted for other rows
 CREATE OR REPLACE VIEW transfer AS
 WITH parts AS MATERIALIZED (FROM _estimates WHERE statistic = 'transfer'),
@@ -25,14 +26,22 @@ totals AS (
     FROM parts
     WHERE subject = 'total'
 ),
+leads AS (
+    SELECT
+        protocol, encoder, other, population, target,
+        CASE WHEN ci_high < 0 THEN 'disease' WHEN ci_low > 0 THEN 'rest' END AS larger_loss
+    FROM parts
+    WHERE subject = 'disease_less_rest'
+),
 components (place, subject) AS (
     VALUES (1, 'total'), (2, 'unfamiliar'), (3, 'disease_mix'), (4, 'tone_mix'), (5, 'residual')
 )
 SELECT
     protocol, encoder, other AS trained_on, population, target, subject AS component,
     estimate, ci_low, ci_high, p_value,
-    n_images, n_groups, accuracy_home, accuracy, unfamiliar_share, modality_home, modality
+    n_images, n_groups, accuracy_home, accuracy, unfamiliar_share, modality_home, modality, larger_loss
 FROM totals
+JOIN leads USING (protocol, encoder, other, population, target)
 CROSS JOIN components
 LEFT JOIN parts USING (protocol, encoder, other, population, target, subject)
 ORDER BY protocol, encoder, trained_on, population, target, place
