@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,7 +47,7 @@ class Commands:
                     bars.MofNCompleteColumn(),
                     bars.TimeRemainingColumn(elapsed_when_finished=True),
                 )
-                shown.append(bars.Progress(description, *columns, console=Console(stderr=True), refresh_per_second=2))
+                shown.append(bars.Progress(description, *columns, console=_console(), refresh_per_second=2))
                 shown[0].add_task(description, total=total)
                 shown[0].start()
             for bar in shown:
@@ -57,6 +58,11 @@ class Commands:
         finally:
             for bar in shown:
                 bar.stop()
+
+
+def _console() -> Console:
+    """A notebook is drawn to as a terminal is, since Rich's own way there needs widgets."""
+    return Console(stderr=True, force_jupyter=False, force_terminal="ipykernel" in sys.modules or None)
 
 
 def as_path(path: PathLike) -> Path:

@@ -107,7 +107,9 @@ def attach(catalog: Path, *, read_only: bool) -> DuckDBPyConnection:
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     # A file that exists keeps its storage version, which DuckDB would refuse to lower.
     option = "READ_ONLY" if read_only else "READ_WRITE" if catalog.exists() else f"STORAGE_VERSION '{OLDEST_CLIENT}'"
-    db.execute("SET enable_progress_bar = false; PRAGMA disable_checkpoint_on_shutdown")
+    if column(db, "SELECT current_setting('enable_progress_bar')")[0]:  # a notebook without widgets refuses any SET
+        db.execute("SET enable_progress_bar = false")
+    db.execute("PRAGMA disable_checkpoint_on_shutdown")
     db.execute(f"ATTACH {literal(catalog)} AS warehouse ({option}); USE warehouse.main")
     return db
 

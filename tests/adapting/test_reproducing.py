@@ -70,5 +70,12 @@ def test_the_recipe_prints_every_published_figure_beside_ours(tmp_path, backbone
     run(["train-baseline"])
     run(["embed", "-e", "cancer-baseline", "-c", "ham10000", "-c", "isic2019"])
     warehouse.analyze(protocol="paper", population="source")
-    leaked = warehouse.sql("FROM paper_comparison WHERE note LIKE '%--protocol paper'")
-    assert leaked.select("figure", "paper").rows() == [("in_domain", None), ("lift_in_domain", None)]
+    noted = warehouse.sql("SELECT figure FROM paper_comparison WHERE note LIKE '%only on unseen groups'")
+    assert noted.rows() == [("in_domain",), ("lift_in_domain",)]
+    inputs = """
+        SELECT count(*), count(link) FROM _inputs JOIN _rows USING (cohort, image_id)
+        LEFT JOIN _seen ON link = sha256('bytes ' || sha256)
+        WHERE _inputs.protocol = 'paper' AND _inputs.encoder = 'cancer-baseline' AND population = 'source'
+    """
+    [(scored, seen)] = warehouse.sql(inputs).rows()
+    assert (scored > 0, seen) == (True, 0)
