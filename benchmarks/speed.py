@@ -23,6 +23,7 @@ from benchmarks import engine, million
 from benchmarks.process import measure
 from benchmarks.study import ROLES, differences, load, paper_figures
 from dermhouse import Warehouse
+lazy from dermhouse.embed.devices import find_devices
 from dermhouse.warehouse.schema import relations
 
 SHARED = Path(os.environ.get("DERMHOUSE_SHARED", "../shared")) / "data"
@@ -60,7 +61,7 @@ def embedding(scratch):
         ("ViT-B/16, 600×450", [VIT], engine.image_paths(small, 128)),
         ("ResNet-50 and DINOv2-small, 12 megapixels", [RESNET, DINO], engine.image_paths(large, 128)),
     ]:
-        results = engine.compare(encoders, paths, device="auto")
+        results = engine.compare(encoders, paths, device=find_devices("auto")[0].type)
         ours = results.pop("engine")
         for name, theirs in results.items():
             mine, other = (

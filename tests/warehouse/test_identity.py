@@ -55,5 +55,5 @@ def test_answers_are_spelled_as_categories_are_and_skipped_images_are_counted(wa
     notes = warehouse.import_predictions(answers, model="m", cohort="c", target="category").notes
     assert warehouse.sql("SELECT balanced_accuracy FROM probe_scores").item() == 1
     [caution] = warehouse.finding().cautions
-    assert caution.startswith(f"10 of the {rows.height} labelled images of c have no vector or answer from model:m,")
+    assert caution.startswith(f"The scores leave out 10 of the {rows.height} labelled images of c,")
     assert caution in notes

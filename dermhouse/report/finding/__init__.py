@@ -66,8 +66,8 @@ def left_out(db: DuckDBPyConnection) -> Iterator[str]:
     """
     for cohort, n_missing, n_labelled, encoders in db.execute(query).fetchall():
         yield (
-            f"{n_missing:,} of the {n_labelled:,} labelled images of {cohort} have no vector or answer from "
-            f"{', '.join(encoders)}, and the scores leave them out."
+            f"The scores leave out {n_missing:,} of the {n_labelled:,} labelled images of {cohort}, for want of a "
+            f"vector or answer from {', '.join(encoders)}."
         )
 
 
