@@ -66,7 +66,7 @@ _SOURCE_LESIONS = {"nv": 96, "mel": 72, "bcc": 72, "bkl": 72}
 _DDI_NAMES = {"nv": "melanocytic-nevi", "mel": "melanoma", "bcc": "basal-cell-carcinoma", "bkl": "seborrheic-keratosis"}
 _DDI_PER_CELL = 40
 _SCIN_FAMILIAR = {"Melanocytic Nevus": "nv", "Basal Cell Carcinoma": "bcc"}
-_SCIN_CASES = dict.fromkeys(RASHES, 30) | dict.fromkeys(_SCIN_FAMILIAR, 15)
+_SCIN_CASES = dict.fromkeys([*RASHES, *_SCIN_FAMILIAR], 30)
 
 
 def draw_cohorts(folder: Path, seed: int = 0) -> list[Path]:

@@ -20,7 +20,7 @@ def test_the_cohorts_have_the_planted_shape(folders):
         for cohort in cohorts
     )
     assert set(ham.select("image_id", "sha256").rows()) < set(isic.select("image_id", "sha256").rows())
-    assert pl.concat([isic["sha256"], scin["sha256"], ddi["sha256"]]).n_unique() == 1_290
+    assert pl.concat([isic["sha256"], scin["sha256"], ddi["sha256"]]).n_unique() == 1_350
     assert scin["condition"].is_in(set(isic["condition"])).sum() == 60
     assert sorted(scin["category"].value_counts()["count"]) == [60, 60, 120, 180]
     assert set(ddi["condition"]) == set(isic["condition"])
