@@ -23,8 +23,8 @@ from benchmarks import engine, million
 from benchmarks.process import measure
 from benchmarks.study import ROLES, differences, load, paper_figures
 from dermhouse import Warehouse
-lazy from dermhouse.embed.devices import find_devices
 from dermhouse.warehouse.schema import relations
+lazy from dermhouse.embed.devices import find_devices
 
 SHARED = Path(os.environ.get("DERMHOUSE_SHARED", "../shared")) / "data"
 RESNET, DINO, VIT = "timm:resnet50.a1_in1k", "hf:facebook/dinov2-small", "hf:google/vit-base-patch16-224"

@@ -21,8 +21,8 @@ def test_the_cohorts_have_the_planted_shape(folders):
     )
     assert set(ham.select("image_id", "sha256").rows()) < set(isic.select("image_id", "sha256").rows())
     assert pl.concat([isic["sha256"], scin["sha256"], ddi["sha256"]]).n_unique() == 1_350
-    assert scin["condition"].is_in(set(isic["condition"])).sum() == 60
-    assert sorted(scin["category"].value_counts()["count"]) == [60, 60, 120, 180]
+    assert scin["condition"].is_in(set(isic["condition"])).sum() == 120
+    assert sorted(scin["category"].value_counts()["count"]) == [60, 120, 120, 180]
     assert set(ddi["condition"]) == set(isic["condition"])
     assert ddi.group_by("tone_group", "condition").len()["len"].to_list() == [40] * 12
     assert ddi["malignant"].equals(ddi["given_malignant"])
