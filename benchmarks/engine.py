@@ -75,12 +75,12 @@ def engine(encoders: Sequence[str], device: str, precision: str) -> Embed:
 
 def openvino_throughput(encoders: Sequence[str], device: str, precision: str) -> Embed:
     """OpenVINO left to choose its streams and threads, with the engine's graph, batch size and decoder."""
-    from dermhouse.embed.devices import usable_cores
     from dermhouse.embed.engine import CPU_BATCH
     from dermhouse.embed.loading import load_encoder
     from dermhouse.embed.openvino_runner import convert, openvino
     from dermhouse.embed.registry import EncoderSpec
     from dermhouse.embed.workers import map_ahead, read_file
+    from dermhouse.machine import usable_cores
     from dermhouse.photos import open_photo_sizes
 
     exact = precision == "fp32"

@@ -10,6 +10,7 @@ PACKAGE = Path(__file__).parents[1] / "dermhouse"
 STAGES = {"ingest", "embed", "analysis", "warehouse", "report"}
 MAY_IMPORT = {
     "errors": set(),
+    "machine": set(),
     "photos": set(),
     "ingest": set(),
     "analysis": set(),
@@ -45,7 +46,7 @@ def imports(path):
     "part", sorted({path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")})
 )
 def test_imports_run_one_way(part):
-    allowed = tuple(f"dermhouse.{name}." for name in {part, "errors", *MAY_IMPORT[part]})
+    allowed = tuple(f"dermhouse.{name}." for name in {part, "errors", "machine", *MAY_IMPORT[part]})
     wrong = [
         (path.name, name)
         for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
@@ -57,6 +58,7 @@ def test_imports_run_one_way(part):
 
 
 def test_the_engine_parses_on_python_3_12():
-    engine = [*PACKAGE.glob("embed/**/*.py"), *(PACKAGE / f"{name}.py" for name in ("__init__", "errors", "photos"))]
+    shared = ("__init__", "errors", "machine", "photos")
+    engine = [*PACKAGE.glob("embed/**/*.py"), *(PACKAGE / f"{name}.py" for name in shared)]
     trees = [ast.parse(path.read_text(encoding="utf-8"), feature_version=(3, 12)) for path in engine]
     assert not any(getattr(node, "is_lazy", False) for tree in trees for node in ast.walk(tree))

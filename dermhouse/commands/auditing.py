@@ -10,7 +10,7 @@ lazy from dermhouse.analysis.protocol import protocol_named
 lazy from dermhouse.demo import draw_cohorts
 lazy from dermhouse.embed import registry
 lazy from dermhouse.report.finding import Finding, find
-lazy from dermhouse.warehouse import store, vectors
+lazy from dermhouse.warehouse import store
 lazy from dermhouse.warehouse.folder import column
 
 from .analyzing import Analyzed, Analyzing
@@ -115,10 +115,7 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying, Reporting):
 
     def _to_embed(self, names: list[str]) -> list[str]:
         """Those that were not imported. A misspelt name is refused here, before any long work."""
-        stored = {}
-        if self._folder.catalog.exists():
-            with store.reading(self._folder) as db:
-                stored = vectors.encoders(db)
+        stored = self._stored_encoders()
         for name in set(names) - stored.keys():
             registry.check_name(name)
         return [name for name in names if name not in stored or stored[name].kind == "computed"]

@@ -1,7 +1,6 @@
 """The file that `adapt` writes and `predict` reads: safetensors, with no code, no ids and no image's vector."""
 
 import json
-import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from dermhouse.analysis.calibration import Calibrator
 from dermhouse.analysis.classifiers import Head
 from dermhouse.analysis.familiarity import Familiarity
 from dermhouse.errors import DermhouseError
+from dermhouse.machine import replacing
 from dermhouse.warehouse.vectors import StoredEncoder
 
 FORMAT = 1
@@ -53,9 +53,8 @@ def save(model: Model, path: Path) -> None:
         "synthetic": model.synthetic,
     }
     try:
-        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-            Path(folder, "draft").write_bytes(safetensors.numpy.save(tensors, {KEY: json.dumps(notes)}))
-            Path(folder, "draft").replace(path)
+        with replacing(path) as draft:
+            draft.write_bytes(safetensors.numpy.save(tensors, {KEY: json.dumps(notes)}))
     except OSError as error:
         raise DermhouseError(f"Cannot write {path} ({error.strerror}). Check free space and permissions.") from error
 

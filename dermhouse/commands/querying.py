@@ -113,10 +113,7 @@ class Querying(Commands):
 
     def encoders(self) -> list[AvailableEncoder]:
         """The encoders that have a name here, and any others that the warehouse holds."""
-        stored = {}
-        if self._folder.catalog.exists():
-            with store.reading(self._folder) as db:
-                stored = vectors.encoders(db)
+        stored = self._stored_encoders()
         listed: dict[str, tuple[int | None, str]] = {
             registry.DEFAULT_ENCODER: (384, "The default: ungated, freely licensed and quick on a laptop"),
             **{
@@ -132,6 +129,12 @@ class Querying(Commands):
                 listed[name][1] if name in listed and encoder.kind == "computed" else encoder.kind,
             )
         return [AvailableEncoder(name, width, name in stored, about) for name, (width, about) in listed.items()]
+
+    def _stored_encoders(self) -> dict[str, vectors.StoredEncoder]:
+        if not self._folder.catalog.exists():
+            return {}
+        with store.reading(self._folder) as db:
+            return vectors.encoders(db)
 
 
 def _analyses(db: DuckDBPyConnection) -> Iterator[AnalysisStatus]:

@@ -1,6 +1,5 @@
 """Writing the report."""
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,10 +8,11 @@ lazy from duckdb import DuckDBPyConnection
 
 from dermhouse.analysis.protocol import PAPER, STRICT, Protocol, protocol_named
 from dermhouse.errors import DermhouseError
+from dermhouse.machine import replacing
 lazy from dermhouse.report.page import Page
 lazy from dermhouse.report.stamp import bears, stamp_of
 lazy from dermhouse.warehouse import results, store
-lazy from dermhouse.warehouse.folder import column, flush
+lazy from dermhouse.warehouse.folder import column
 
 from .analyzing import planned_and_due
 from .base import Commands, PathLike, as_path
@@ -95,11 +95,8 @@ def _write(path: Path, content: bytes) -> Path:
     """Whole or not at all, so that a failure leaves any earlier file as it was."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
+        with replacing(path) as draft:
             draft.write_bytes(content)
-            flush(draft)
-            draft.replace(path)
     except OSError as error:
         raise DermhouseError(
             f"Cannot write {path}: {error.strerror}. Check free space and permissions, or write elsewhere."

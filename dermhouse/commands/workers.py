@@ -1,7 +1,6 @@
 """Where work runs: this machine's cores, or a Dask cluster. Results come back to the one process that commits."""
 
 import logging
-import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -18,9 +17,10 @@ lazy from distributed.comm.core import CommClosedError
 lazy from threadpoolctl import threadpool_limits
 
 from dermhouse.errors import DermhouseError
+from dermhouse.machine import usable_cores
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
-CORES = os.process_cpu_count() or 1
+CORES = usable_cores()
 FAISS_NEEDS_ITS_OWN_PROCESS = sys.platform == "darwin"
 """There FAISS and PyTorch each bring an OpenMP runtime, and the two crash together."""
 CONNECT_SECONDS = 20

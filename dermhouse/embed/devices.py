@@ -1,10 +1,6 @@
 """The hardware: which devices to use, and what they run natively."""
 
-import math
-import os
-import re
-from contextlib import AbstractContextManager, nullcontext, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
@@ -23,15 +19,6 @@ def find_devices(name: str) -> list[torch.device]:
     if name not in found:
         raise DermhouseError(f"There is no device {name!r} on this machine. Use one of: auto, {', '.join(found)}.")
     return found[name]
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, which under a scheduler or in a container are fewer than the host's."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError):
-        if quota := re.match(r"(\d+) (\d+)", Path("/sys/fs/cgroup/cpu.max").read_text()):
-            cores = min(cores, math.ceil(int(quota[1]) / int(quota[2])))
-    return cores
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageEnhance
 from torch import Tensor, nn
 
-from dermhouse.embed.devices import autocast, has_bf16, usable_cores
+from dermhouse.embed.devices import autocast, has_bf16
 from dermhouse.embed.encoder import Encoder
 from dermhouse.embed.preprocessing import Pixels, Preprocessing
 from dermhouse.embed.workers import map_ahead, read_file
 from dermhouse.errors import DermhouseError
+from dermhouse.machine import usable_cores
 from dermhouse.photos import open_photo
 
 type Indices = NDArray[np.intp]

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from dermhouse.embed import baseline
-from dermhouse.embed.devices import find_devices, usable_cores
+from dermhouse.embed.devices import find_devices
 from dermhouse.embed.encoder import Encoder
 from dermhouse.embed.libraries.timm import pretrained_backbone
 from dermhouse.embed.loading import explained
@@ -23,6 +22,7 @@ from dermhouse.embed.recipe import Recipe, Trained
 from dermhouse.embed.registry import EncoderSpec
 from dermhouse.embed.workers import map_ahead, read_file
 from dermhouse.errors import DermhouseError
+from dermhouse.machine import replacing, usable_cores
 from dermhouse.photos import open_photo
 
 CHECKPOINT, WEIGHTS = "checkpoint.pt", "weights.safetensors"
@@ -74,7 +74,7 @@ def fine_tune(
             progress=progress,
         )
         state = _run_epochs(trainer, examples, held_out, recipe.epochs, notes["run"], folder / CHECKPOINT)
-        _write_whole(weights, baseline.serialise(state["best"], notes | {"history": state["history"]}))
+        _write(weights, baseline.serialise(state["best"], notes | {"history": state["history"]}))
         (folder / CHECKPOINT).unlink()
     history = baseline.read_notes(weights)["history"]
     return Trained(weights, history, 1 + int(np.argmax(history)), unreadable)
@@ -143,7 +143,7 @@ def _run_epochs(
             state["best"] = {name: tensor.to("cpu", copy=True) for name, tensor in backbone.items()}
         state |= {"history": [*state["history"], score], "trainer": trainer.state_dict()}
         torch.save(state, buffer := io.BytesIO())  # straight to a full disk, it would hide the OSError
-        _write_whole(checkpoint, buffer.getbuffer())
+        _write(checkpoint, buffer.getbuffer())
     return state
 
 
@@ -151,15 +151,7 @@ def _balanced_accuracy(truth: Indices, predicted: Indices) -> float:
     return float(np.mean([np.mean(predicted[truth == code] == code) for code in np.unique(truth)]))
 
 
-def _write_whole(path: Path, data: bytes | memoryview) -> None:
-    """Replace `path` only once all of `data` is on disk."""
+def _write(path: Path, data: bytes | memoryview) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(data)

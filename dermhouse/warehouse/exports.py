@@ -1,11 +1,11 @@
 """A query's rows as a file."""
 
-import tempfile
 from pathlib import Path
 
 from duckdb import DuckDBPyRelation
 
 from dermhouse.errors import DermhouseError
+from dermhouse.machine import replacing
 
 from .schema import identifier, literal
 
@@ -27,10 +27,8 @@ def write(rows: DuckDBPyRelation, path: Path, format: str) -> None:
         rows = rows.project(", ".join(_inert(place, *column) for place, column in enumerate(rows.description, 1)))
     elif format == "json":
         rows = rows.project(", ".join(_finite(place, *column) for place, column in enumerate(rows.description, 1)))
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-        draft = Path(folder, "draft").absolute()
+    with replacing(path) as draft:
         rows.query("exported_rows", f"COPY exported_rows TO {literal(draft)} ({OPTIONS[format]})")
-        draft.replace(path)
 
 
 def _finite(place: int, name: str, kind: object, *_: object) -> str:

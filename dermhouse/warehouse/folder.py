@@ -1,6 +1,5 @@
 """The folder's layout, and opening its catalog."""
 
-import os
 import re
 import tempfile
 import uuid
@@ -144,12 +143,3 @@ def frame(db: DuckDBPyConnection, query: str, parameters: object = None) -> pl.D
 
 def column(db: DuckDBPyConnection, query: str, parameters: object = None) -> list[Any]:
     return [row[0] for row in db.execute(query, parameters).fetchall()]
-
-
-def flush(path: Path) -> None:
-    """Have a file, or a folder's list of names, reach the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -16,8 +16,10 @@ from typing import BinaryIO
 lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
+from dermhouse.machine import flush
+
 from . import schema
-from .folder import OLDEST_CLIENT, Folder, attach, column, current_meta, flush, log_of, read_meta
+from .folder import OLDEST_CLIENT, Folder, attach, column, current_meta, log_of, read_meta
 from .locks import exclude_clients
 
 GRACE_SECONDS = 24 * 3600

@@ -64,7 +64,7 @@ def test_a_full_disk_leaves_the_earlier_report(warehouse, monkeypatch):
     warehouse.ingest(cohort(), cohort="clinic")
     (warehouse.path / "report.html").write_text("earlier")
     before = set(warehouse.path.iterdir())
-    monkeypatch.setattr("dermhouse.commands.reporting.flush", full)
+    monkeypatch.setattr("dermhouse.machine.flush", full)
     with pytest.raises(DermhouseError, match="No space left"):
         warehouse.report()
     assert (warehouse.path / "report.html").read_text() == "earlier"

@@ -5,8 +5,7 @@
 -- n_images: Images with a vector or an answer
 -- n_missing: Readable images that `embed` has yet to embed
 CREATE OR REPLACE VIEW _encoder_status AS
-WITH stored AS (SELECT encoder, key FROM _vectors UNION ALL SELECT DISTINCT encoder, key FROM _answers),
-sizes AS (SELECT encoder, count(*) AS n_images FROM stored JOIN _keys USING (key) GROUP BY ALL),
+WITH sizes AS (SELECT encoder, count(*) AS n_images FROM _covered GROUP BY ALL),
 readable AS (SELECT count(sha256) AS n_files FROM _rows ANTI JOIN (FROM _unreadable WHERE lasting) USING (sha256))
 SELECT
     encoder, kind, width,

@@ -2,6 +2,6 @@
 --
 -- role: The cohort's role, or named
 CREATE OR REPLACE VIEW _population_cohorts AS
-SELECT CASE WHEN role = 'source' THEN 'source' ELSE cohort END AS population, role, cohort FROM cohorts
+SELECT population, role, cohort FROM _cohort_populations
 UNION ALL
 SELECT DISTINCT population, 'named', cohort FROM _named_rows

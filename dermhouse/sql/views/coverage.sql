@@ -6,11 +6,8 @@ CREATE OR REPLACE VIEW coverage AS
 WITH labelled AS MATERIALIZED (
     SELECT cohort, image_id FROM images WHERE coalesce(condition, category, malignant::VARCHAR) IS NOT NULL
 ),
-stored AS (SELECT encoder, key FROM _vectors UNION ALL SELECT DISTINCT encoder, key FROM _answers),
 covered AS (
-    SELECT encoder, cohort, count(*) AS n_covered
-    FROM stored JOIN _keys USING (key) JOIN labelled USING (cohort, image_id)
-    GROUP BY ALL
+    SELECT encoder, cohort, count(*) AS n_covered FROM _covered JOIN labelled USING (cohort, image_id) GROUP BY ALL
 )
 SELECT encoder, cohort, n_labelled, n_labelled - n_covered AS n_missing
 FROM covered JOIN (SELECT cohort, count(*) AS n_labelled FROM labelled GROUP BY ALL) USING (cohort)

@@ -38,11 +38,11 @@ figures (place, figure, dataset, statistic, target) AS (
 ),
 places AS (
     SELECT
-        CASE WHEN role = 'source' THEN 'source' ELSE cohort END AS population,
+        population,
         CASE WHEN role = 'source' THEN 'source' ELSE dataset END AS dataset,
         bool_or(synthetic) AS synthetic,
         list_sort(list(cohorts.dataset)) AS datasets
-    FROM cohorts
+    FROM _cohort_populations AS cohorts
     GROUP BY 1, 2
 ),
 scores AS MATERIALIZED (
