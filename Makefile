@@ -1,12 +1,12 @@
 PYTHON ?= python3.15
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench simulate
+.PHONY: demo test lint docs bench simulate compiled
 
 demo: .venv/installed
 	$(BIN)/dermhouse -w demo-warehouse demo
 
-test: .venv/installed
+test: compiled
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: .venv/installed
@@ -17,11 +17,15 @@ lint: .venv/installed
 docs: .venv/installed
 	$(BIN)/python docs/relations.py > docs/relations.md
 
-bench: .venv/installed
+bench: compiled
 	$(BIN)/python -m benchmarks.speed
 
 simulate: .venv/installed
 	$(BIN)/python -m benchmarks.simulation
+
+# As an installed copy is, even where Python is told to write no bytecode.
+compiled: .venv/installed
+	$(BIN)/python -m compileall -q dermhouse
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

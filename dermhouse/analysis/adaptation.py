@@ -41,7 +41,7 @@ class FewShots:
         x, labels, c = self.x[rows], self.labels[rows], self.protocol.c or 10 / self.x.shape[1]
         descent = Descent(x, labels, balanced_weights(labels), c=c, start=Linear.zeros(len(self.known), x.shape[1]))
         linear = descent.stop_as_scikit_learn() if self.protocol.c else None
-        return Probe(self.scaler, linear or self.fitter.converge(descent, self.x, TUNING_TOLERANCE), self.known, c)
+        return Probe(self.scaler, linear or self.fitter.converge(descent, TUNING_TOLERANCE), self.known, c)
 
     def _draw(self, shots: int, rng: np.random.Generator) -> Iterator[Codes]:
         for members in self.members:

@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .features import Codes, Floats, Spectrum
+from .products import onto_rows, over_rows
 
 MAX_STEPS = 500
 RETRACED_STEPS = 90
@@ -40,7 +41,7 @@ class Linear:
 
     def logits(self, x: Floats) -> Floats:
         """Classes down, rows across: reductions over a few classes then run along contiguous memory."""
-        return self.weights[:, :-1] @ x.T + self.weights[:, -1:]
+        return onto_rows(self.weights[:, :-1], x) + self.weights[:, -1:]
 
     def probabilities(self, x: Floats) -> Floats:
         """Rows down, classes across."""
@@ -108,7 +109,7 @@ class Descent:
     def _gradient(self) -> Floats:
         residuals = self.point.errors * self.share
         gradient = self.point.weights * self.penalty
-        gradient[:, :-1] += residuals @ self.x
+        gradient[:, :-1] += over_rows(residuals, self.x)
         gradient[:, -1] += residuals.sum(axis=1)
         return gradient
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from .features import Codes, Floats, Scaler, Spectrum
+from .features import AXIS_SAMPLE, Codes, Floats, Scaler, Spectrum
 from .logistic import Descent, Linear, balanced_weights
 from .protocol import Protocol
 from .resampling import Bootstrap, Estimate
@@ -45,7 +45,6 @@ class Fitter:
 
     def __init__(self, sample: Sample, *, standardise: bool = True) -> None:
         self.sample, self.standardise = sample, standardise
-        self.spectrum: Spectrum | None = None
 
     def fit(
         self,
@@ -61,7 +60,7 @@ class Fitter:
         weights = balanced_weights(labels) if weights is None else weights
         descent = Descent(x, labels, weights, c=c, start=Linear.zeros(len(known), x.shape[1]))
         linear = descent.stop_as_scikit_learn() if published and self.standardise else None
-        return Probe(scaler, linear or self.converge(descent, x, tolerance), known, c)
+        return Probe(scaler, linear or self.converge(descent, tolerance), known, c)
 
     def tune(self, inner: Codes, validation: Codes) -> Probe:
         """Choose C by balanced log-loss on `validation`, then fit both parts.
@@ -74,7 +73,7 @@ class Fitter:
 
         def attempt(index: int, start: Linear) -> tuple[float, int, Linear]:
             descent = Descent(x[:n], labels[:n], weights, c=C_GRID[index], start=start)
-            linear = self.converge(descent, x, TUNING_TOLERANCE)
+            linear = self.converge(descent, TUNING_TOLERANCE)
             likelihoods = linear.probabilities(x[n:])[np.arange(len(validation)), labels[n:]]
             return float(np.mean(-np.log(likelihoods) * validation_weights)), index, linear
 
@@ -86,13 +85,13 @@ class Fitter:
             if best != first:
                 break
         c = float(C_GRID[best])
-        return Probe(
-            scaler, self.converge(Descent(x, labels, balanced_weights(labels), c=c, start=linear), x), known, c
-        )
+        return Probe(scaler, self.converge(Descent(x, labels, balanced_weights(labels), c=c, start=linear)), known, c)
 
-    def converge(self, descent: Descent, x: Floats, tolerance: float = TOLERANCE) -> Linear:
-        self.spectrum = self.spectrum or Spectrum.of(x)
-        return descent.converge(self.spectrum, tolerance=tolerance)
+    def converge(self, descent: Descent, tolerance: float = TOLERANCE) -> Linear:
+        return descent.converge(self.sample.once(("axes", self.standardise), self._spectrum), tolerance=tolerance)
+
+    def _spectrum(self) -> Spectrum:
+        return Spectrum.of(self._prepare(np.arange(0, len(self.sample), -(-len(self.sample) // AXIS_SAMPLE)))[0])
 
     def _prepare(self, rows: Codes) -> tuple[Floats, Scaler, Codes, Codes]:
         x = self.sample.x(rows)

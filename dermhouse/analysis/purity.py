@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-lazy import faiss  # only where the search runs: on macOS it cannot share a process with PyTorch
 
 from .features import Codes, Floats, Mask, Scaler, Spectrum
+from .neighbors import nearest
 from .protocol import SEED, Protocol
 from .resampling import Bootstrap, Estimate
 from .sample import CannotRun, Outcome, Sample
@@ -16,7 +16,6 @@ COMMON_WIDTH = 128
 EXACT_UP_TO = 30_000
 SAMPLED_QUERIES = 10_000
 """Past `EXACT_UP_TO` images, seeded groups holding about this many are the queries. Every image stays a candidate."""
-RESULTS_AT_ONCE = 20_000_000
 
 
 class Search(NamedTuple):
@@ -24,24 +23,6 @@ class Search(NamedTuple):
     neighbors: Codes
     similarities: Floats
     common_width_neighbors: Codes | None
-
-
-def nearest(x: Floats, units: Codes, queries: Codes, *, k: int = K) -> tuple[Codes, Floats]:
-    """Each query's k nearest rows by cosine, outside its own unit. Normalises `x` in place."""
-    faiss.omp_set_num_threads(1)  # analyses run one to a core
-    faiss.normalize_L2(x)
-    neighbors, similarities = np.zeros((len(queries), k), np.intp), np.zeros((len(queries), k), np.float32)
-    # Search deep enough to pass over the query's whole unit, with queries in large units apart from the rest.
-    own = np.maximum(np.bincount(units)[units[queries]], 4)
-    depths = np.minimum(k + 4 ** np.ceil(np.log2(own) / 2).astype(int), len(x))
-    for depth in np.unique(depths).tolist():
-        at_depth = np.flatnonzero(depths == depth)
-        for part in np.array_split(at_depth, -(-len(at_depth) * depth // RESULTS_AT_ONCE)):
-            found_similarities, found = faiss.knn(x[queries[part]], x, depth, metric=faiss.METRIC_INNER_PRODUCT)
-            first = np.argsort(units[found] == units[queries[part], None], axis=1, kind="stable")[:, :k]
-            neighbors[part] = np.take_along_axis(found, first, axis=1)
-            similarities[part] = np.take_along_axis(found_similarities, first, axis=1)
-    return neighbors, similarities
 
 
 def purity(protocol: Protocol, sample: Sample) -> Outcome:
@@ -55,7 +36,7 @@ def purity(protocol: Protocol, sample: Sample) -> Outcome:
     if len(sample) - np.bincount(units).max() < K:
         raise CannotRun(f"too few images: each needs {K} neighbours outside its own group")
 
-    search = _search(sample, units, common_width=by_group)
+    search = sample.once(("search", by_group), lambda: _search(sample, units, common_width=by_group))
     keep = scored[search.queries]
     queries, neighbors = search.queries[keep], search.neighbors[keep]
 
@@ -88,16 +69,12 @@ def purity(protocol: Protocol, sample: Sample) -> Outcome:
 
 
 def _search(sample: Sample, units: Codes, *, common_width: bool) -> Search:
-    key = sample.rows["slot"].to_numpy().tobytes()
-    if key not in sample.searches:
-        x, queries = sample.x(), np.flatnonzero(_queried(units))
-        Scaler.fit_in_place(x)
-        narrow = None
-        if common_width:
-            axes = Spectrum.of(x, rank=COMMON_WIDTH + 32, refinements=2).axes[:, :COMMON_WIDTH]
-            narrow = nearest(x @ axes, units, queries)[0]
-        sample.searches[key] = Search(queries, *nearest(x, units, queries), narrow)
-    return sample.searches[key]
+    x, queries, narrow = sample.x(), np.flatnonzero(_queried(units)), None
+    Scaler.fit_in_place(x)
+    if common_width:
+        axes = Spectrum.of(x, rank=COMMON_WIDTH + 32, refinements=2).axes[:, :COMMON_WIDTH]
+        narrow = nearest(x @ axes, units, queries, k=K)[0]
+    return Search(queries, *nearest(x, units, queries, k=K), narrow)
 
 
 def _queried(units: Codes) -> Mask:

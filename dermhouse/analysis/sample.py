@@ -1,5 +1,6 @@
 """What an analysis takes, and what it gives back."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -31,8 +32,8 @@ class Sample:
     """None for a deployed classifier."""
     target: str
     role: str | None = None
-    searches: dict[bytes, Any] = field(default_factory=dict)
-    """Neighbour searches by the slots searched, so that targets can share them."""
+    shared: dict[Hashable, Any] = field(default_factory=dict)
+    """What `once` has computed, for every sample of these vectors."""
 
     def __len__(self) -> int:
         return self.rows.height
@@ -48,6 +49,13 @@ class Sample:
         """A copy of these rows' vectors."""
         assert self.vectors is not None
         return self.vectors[self.rows["slot"].to_numpy()[rows]]
+
+    def once[T](self, what: Hashable, compute: Callable[[], T]) -> T:
+        """Work that other analyses of the same rows would repeat. `what` must name all else that it depends on."""
+        key = (what, self.rows["slot"].to_numpy().tobytes())
+        if key not in self.shared:
+            self.shared[key] = compute()
+        return self.shared[key]
 
     @cached_property
     def classes(self) -> list[str]:

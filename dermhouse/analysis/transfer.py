@@ -25,7 +25,8 @@ def transfer(protocol: Protocol, away: Sample, home: Sample) -> Outcome:
     labels = away.rows[away.target].replace_strict(home.classes, range(n_classes), default=n_classes).to_numpy()
     familiar, hits = np.flatnonzero(labels < n_classes), np.zeros(len(away), bool)
     if len(familiar):
-        probe = Fitter(home).fit(np.arange(len(home)), c=typical_c(home))
+        c = typical_c(home)
+        probe = home.once(("whole", home.target, c), lambda: Fitter(home).fit(np.arange(len(home)), c=c))
         hits[familiar] = probe.predict(away.x(familiar)) == labels[familiar]
 
     def tally(sample: Sample, labels: Codes, hits: Mask, stream: int) -> tuple[Floats, Floats]:

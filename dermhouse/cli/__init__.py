@@ -9,7 +9,7 @@ from . import adapting, building, reading, reporting  # noqa: F401  (importing t
 from .app import app
 
 
-def main() -> None:
+def run() -> None:
     try:
         app(prog_name="dermhouse")
     except DermhouseError as error:

@@ -115,7 +115,7 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying, Reporting):
 
     def _to_embed(self, names: list[str]) -> list[str]:
         """Those that were not imported. A misspelt name is refused here, before any long work."""
-        stored = self._stored_encoders()
+        stored = self._stored_encoders() if names else {}
         for name in set(names) - stored.keys():
             registry.check_name(name)
         return [name for name in names if name not in stored or stored[name].kind == "computed"]

@@ -14,6 +14,7 @@ from dermhouse.errors import DermhouseError
 lazy from dermhouse.embed import registry
 lazy from dermhouse.warehouse import analysts, exports, store, vectors
 lazy from dermhouse.warehouse.folder import column
+lazy from dermhouse.warehouse.vectors import StoredEncoder
 
 from .analyzing import planned_and_due
 from .base import Commands, PathLike, as_path, require_known
@@ -130,7 +131,7 @@ class Querying(Commands):
             )
         return [AvailableEncoder(name, width, name in stored, about) for name, (width, about) in listed.items()]
 
-    def _stored_encoders(self) -> dict[str, vectors.StoredEncoder]:
+    def _stored_encoders(self) -> dict[str, StoredEncoder]:
         if not self._folder.catalog.exists():
             return {}
         with store.reading(self._folder) as db:

@@ -1,7 +1,9 @@
 """The warehouse's populations, as the samples that analyses take."""
 
 from collections import OrderedDict
+from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +22,7 @@ class Samples:
     def __init__(self, writer: Writer, protocol: str) -> None:
         self.writer, self.inputs = writer, Inputs(writer, protocol)
         self.encoders, self.roles = vectors.encoders(writer.db), populations.roles(writer.db)
-        self._loaded: OrderedDict[tuple[str, str], NDArray[np.float32]] = OrderedDict()
+        self._loaded: OrderedDict[tuple[str, str], tuple[NDArray[np.float32], dict[Hashable, Any]]] = OrderedDict()
 
     def of(self, job: Job) -> list[Sample]:
         """One for each of the job's inputs, with its probe's predictions if the job builds on them."""
@@ -41,13 +43,13 @@ class Samples:
         if is_model:
             return Sample(rows, None, target, self.roles[population])
         if (encoder, population) not in self._loaded:
-            while sum(x.nbytes for x in self._loaded.values()) > CACHE_BYTES:
+            while sum(x.nbytes for x, _ in self._loaded.values()) > CACHE_BYTES:
                 self._loaded.popitem(last=False)
-            self._loaded[encoder, population] = vectors.gather(
-                self.writer.db, self.writer.folder, self.encoders[encoder], keys
-            )
+            x = vectors.gather(self.writer.db, self.writer.folder, self.encoders[encoder], keys)
+            self._loaded[encoder, population] = x, {}
         self._loaded.move_to_end((encoder, population))
-        return Sample(rows, self._loaded[encoder, population], target, self.roles[population])
+        x, shared = self._loaded[encoder, population]
+        return Sample(rows, x, target, self.roles[population], shared)
 
     def dependencies(self, job: Job) -> list[tuple[Job, Dependency, str | None]]:
         read = [(job.protocol, *pair, job.target, facet) for pair in job.inputs for facet in job.facets]

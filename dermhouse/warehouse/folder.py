@@ -11,7 +11,6 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 lazy import polars as pl
-lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from dermhouse.errors import DermhouseError
@@ -82,10 +81,9 @@ class Folder:
         """Only those named as `new_name` names them, so that nothing of the user's is ever reclaimed."""
         return (path for path in self.data.glob("*") if _OUR_NAME.fullmatch(path.name))
 
-    def read(self, name: str, columns: list[str]) -> pa.Table:
+    def parquet(self, name: str) -> pq.ParquetFile:
         """Verified page by page, so that a damaged file gives an error and never another number."""
-        with pq.ParquetFile(self.root / name, page_checksum_verification=True) as file:
-            return file.read(columns)
+        return pq.ParquetFile(self.root / name, page_checksum_verification=True)
 
     def refuse_as_output(self, path: Path) -> None:
         """Also the folders that hold the warehouse, since an output can be a folder that is emptied first."""

@@ -123,7 +123,8 @@ class Inputs:
         """cohort, image_id, fold, c and predicted. Empty if the probe could not run."""
         query = "SELECT name FROM _files WHERE relation = 'predictions' AND owner = ?"
         for name in column(self.writer.db, query, [job_id(probe)]):
-            return pl.DataFrame(self.writer.folder.read(name, ["cohort", "image_id", "fold", "c", "predicted"]))
+            with self.writer.folder.parquet(name) as file:
+                return pl.DataFrame(file.read(["cohort", "image_id", "fold", "c", "predicted"]))
         return pl.DataFrame()
 
 

@@ -1,7 +1,7 @@
 """Encoders, their vectors in Parquet shards, and deployed classifiers' answers."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from typing import Literal
 
@@ -17,6 +17,8 @@ from .writer import Writer
 
 SEPARATOR = "\x1f"
 """Between cohort and id in a key, as in `_keys.sql`."""
+READ_AT_ONCE = 256
+"""So few vectors stay in the processor's cache, and reuse their memory."""
 
 
 @dataclass(frozen=True)
@@ -66,21 +68,31 @@ def add_shard(writer: Writer, encoder: str, keys: Sequence[str] | pl.Series, vec
     writer.add_table("_vectors", encoder, pa.table(shard), name=name)
 
 
-def read_shard(folder: Folder, name: str) -> NDArray[np.float32]:
-    vectors = folder.read(name, ["vector"]).column(0).combine_chunks()
-    return vectors.values.to_numpy().reshape(len(vectors), -1)
+def _read_shard(folder: Folder, name: str, rows: pl.Series) -> Iterator[tuple[slice, NDArray[np.float32]]]:
+    """The vectors in these ascending rows, a few at a time, each batch with its place among them."""
+    wanted, start = rows.to_numpy(), 0
+    with folder.parquet(name) as file:
+        for batch in file.iter_batches(READ_AT_ONCE, columns=["vector"], use_threads=False):
+            place = slice(*np.searchsorted(wanted, [start, start + len(batch)]))
+            yield place, batch.column(0).flatten().to_numpy().reshape(len(batch), -1)[wanted[place] - start]
+            start += len(batch)
+            if place.stop == len(wanted):
+                return
+    raise OSError(f"{name} has fewer vectors than were written to it")
 
 
 def gather(db: DuckDBPyConnection, folder: Folder, encoder: StoredEncoder, keys: pl.Series) -> NDArray[np.float32]:
     """The vectors under these keys, in their order, reading only the shards that hold them."""
     db.register("wanted", keys.to_frame("key").with_row_index("slot").to_arrow())
-    query = "SELECT shard, shard_row, slot FROM _vectors JOIN wanted USING (key) WHERE encoder = ?"
+    query = "SELECT shard, shard_row, slot FROM _vectors JOIN wanted USING (key) WHERE encoder = ? ORDER BY ALL"
     places = frame(db, query, [encoder.name])
     db.unregister("wanted")
     assert places.height == len(keys), "each key has exactly one vector"
     result = np.empty((len(keys), encoder.width or 0), np.float32)
     for (shard,), rows in places.group_by("shard"):
-        result[rows["slot"].to_numpy()] = read_shard(folder, shard)[rows["shard_row"].to_numpy()]
+        slots = rows["slot"].to_numpy()
+        for place, batch in _read_shard(folder, shard, rows["shard_row"]):
+            result[slots[place]] = batch
     return result
 
 
@@ -107,7 +119,8 @@ def drop_where(writer: Writer, condition: str, parameters: object = None) -> Non
     rest = frame(writer.db, kept, parameters).partition_by("shard", as_dict=True) if shards else {}
     for encoder, shard in shards:
         if (rows := rest.get((shard,))) is not None:
-            add_shard(writer, encoder, rows["key"], read_shard(writer.folder, shard)[rows["shard_row"].to_numpy()])
+            batches = [batch for _, batch in _read_shard(writer.folder, shard, rows["shard_row"])]
+            add_shard(writer, encoder, rows["key"], np.concatenate(batches))
     writer.drop_files(names=[shard for _, shard in shards])
 
 

@@ -8,7 +8,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from dermhouse.analysis.features import Scaler, Spectrum
 from dermhouse.analysis.logistic import Descent, Linear, balanced_weights
-from dermhouse.analysis.purity import nearest
+from dermhouse.analysis.neighbors import nearest
+from dermhouse.analysis.products import onto_rows, over_rows
 from dermhouse.analysis.splits import held_out, stratified_folds
 
 
@@ -55,10 +56,24 @@ def test_folds_keep_groups_whole_and_every_class_in_each(seed):
     assert np.ptp(np.bincount(folds)) < 0.05 * len(folds)
 
 
-def test_neighbours_are_the_nearest_outside_the_group_however_large():
+@pytest.mark.parametrize("share", [1, 0.6])
+def test_neighbours_are_the_nearest_outside_the_group_however_large(share):
     rng = np.random.default_rng(0)
-    groups = np.repeat(np.arange(40), [150, 30, 5, *[2] * 37])
+    groups = rng.permutation(np.repeat(np.arange(40), [900, 600, 5, *[9] * 37]))
     x = (rng.normal(size=(len(groups), 12)) + 2 * rng.normal(size=(40, 12))[groups]).astype(np.float32)
     order = NearestNeighbors(n_neighbors=len(x), metric="cosine").fit(x).kneighbors(x)[1]
     expected = [row[groups[row] != group][:10].tolist() for row, group in zip(order, groups, strict=True)]
-    assert nearest(x.copy(), groups, np.arange(len(x)))[0].tolist() == expected
+    queries = np.flatnonzero(rng.random(len(x)) < share)
+    found, cosines = nearest(x, groups, queries, k=10)
+    assert (np.sort(found) == np.sort(expected)[queries]).all()
+    np.testing.assert_allclose(cosines, np.einsum("qd,qkd->qk", x[queries], x[found]), atol=1e-6)
+    assert (np.diff(cosines) <= 0).all()
+
+
+@pytest.mark.parametrize("classes", [1, 3, 8, 17])
+@pytest.mark.parametrize("shape", [(5, 3), (250, 1000), (999, 700)])
+def test_products_by_blocks_are_the_plain_products(classes, shape):
+    rng = np.random.default_rng(0)
+    x, weights, residuals = (rng.normal(size=size) for size in (shape, (classes, shape[1]), (classes, shape[0])))
+    np.testing.assert_allclose(onto_rows(weights, x), weights @ x.T, atol=1e-10)
+    np.testing.assert_allclose(over_rows(residuals, x), residuals @ x, atol=1e-10)

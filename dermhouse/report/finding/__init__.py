@@ -39,7 +39,7 @@ class Finding:
 
 def find(db: DuckDBPyConnection, protocol: str) -> Finding:
     def view(name: str) -> list[Row]:
-        return records(db, "FROM query_table(?) WHERE protocol = ?", [name, protocol])
+        return records(db, f"FROM {name} WHERE protocol = ?", [protocol])
 
     probes, synthetic = view("probe_scores"), any(column(db, "SELECT synthetic FROM cohorts"))
     cautions = list(_cautions(db, protocol, probes))

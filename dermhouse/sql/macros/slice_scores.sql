@@ -4,7 +4,7 @@
 -- Gives n_images, n_groups, n_classes, thin, and accuracy, balanced_accuracy, sensitivity and specificity (the last
 -- two for malignant), each with _low and _high: a 95% Wilson interval on the cluster-adjusted sample size.
 CREATE OR REPLACE MACRO slice_scores(relation, keys) AS TABLE
-WITH slice_tallies AS (
+WITH slice_tallies AS MATERIALIZED (
     SELECT
         protocol, encoder, population, target, keys AS slice, group_id, truth,
         count(*)::DOUBLE AS n,
@@ -14,27 +14,32 @@ WITH slice_tallies AS (
 ),
 slice_classes AS MATERIALIZED (
     SELECT
-        *,
-        dense_rank() OVER (ORDER BY protocol, encoder, population, target, slice) AS cell,
-        sum(n) OVER (PARTITION BY protocol, encoder, population, target, slice, truth) AS in_class
+        protocol, encoder, population, target, slice, truth, sum(n) AS in_class,
+        dense_rank() OVER (ORDER BY protocol, encoder, population, target, slice) AS cell
     FROM slice_tallies
+    GROUP BY protocol, encoder, population, target, slice, truth
 ),
 slice_cells AS (
     SELECT
         cell, protocol, encoder, population, target, slice,
-        sum(n)::BIGINT AS n_images, count(DISTINCT group_id) AS n_groups, count(DISTINCT truth) AS n_classes
+        sum(in_class)::BIGINT AS n_images, count(truth) AS n_classes
     FROM slice_classes
     GROUP BY ALL
 ),
+slice_parts AS MATERIALIZED (
+    SELECT cell, group_id, n, hits, in_class, CASE WHEN target = 'malignant' THEN classes.truth = 'true' END AS cancer
+    FROM slice_tallies AS tallies JOIN slice_classes AS classes USING (protocol, encoder, population, target)
+    WHERE tallies.slice IS NOT DISTINCT FROM classes.slice AND tallies.truth IS NOT DISTINCT FROM classes.truth
+),
 -- Each metric is a weighted share of right answers.
 slice_weights AS (
-    SELECT cell, group_id, n, hits, 'accuracy' AS metric, 1.0::DOUBLE AS weight FROM slice_classes
+    SELECT cell, group_id, n, hits, 'accuracy' AS metric, 1.0::DOUBLE AS weight FROM slice_parts
     UNION ALL
-    SELECT cell, group_id, n, hits, 'balanced_accuracy', 1 / in_class FROM slice_classes
+    SELECT cell, group_id, n, hits, 'balanced', 1 / in_class FROM slice_parts
     UNION ALL
-    SELECT cell, group_id, n, hits, CASE WHEN truth = 'true' THEN 'sensitivity' ELSE 'specificity' END, 1.0
-    FROM slice_classes
-    WHERE target = 'malignant'
+    SELECT cell, group_id, n, hits, CASE WHEN cancer THEN 'sensitivity' ELSE 'specificity' END, 1.0
+    FROM slice_parts
+    WHERE cancer IS NOT NULL
 ),
 slice_groups AS (
     SELECT cell, metric, group_id, sum(n * weight) AS w, sum(hits * weight) AS r, sum(n * weight * weight) AS squares
@@ -46,8 +51,9 @@ slice_shares AS (
         cell,
         metric,
         least(sum(r) / sum(w), 1) AS p,
-        nullif(count(*) - 1, 0) AS freedom,
-        (sum(r * r) - 2 * p * sum(r * w) + p * p * sum(w * w)) / sum(w) ** 2 * count(*) / freedom AS variance,
+        count(*) AS n_groups,
+        nullif(n_groups - 1, 0) AS freedom,
+        (sum(r * r) - 2 * p * sum(r * w) + p * p * sum(w * w)) / sum(w) ** 2 * n_groups / freedom AS variance,
         sum(w) ** 2 / sum(w * w) AS if_groups_agree,
         sum(w) ** 2 / sum(squares) AS if_independent
     FROM slice_groups
@@ -66,6 +72,7 @@ slice_intervals AS (
     SELECT
         cell,
         metric,
+        n_groups,
         p,
         (p + 1.9208 / n) / (1 + 3.8416 / n) AS centre,
         1.96 * sqrt(p * (1 - p) / n + 0.9604 / n ** 2) / (1 + 3.8416 / n) AS half,
@@ -76,12 +83,13 @@ slice_intervals AS (
 slice_metrics AS (
     SELECT
         cell,
+        max(n_groups) AS n_groups,
         max(p) FILTER (metric = 'accuracy') AS accuracy,
         max(low) FILTER (metric = 'accuracy') AS accuracy_low,
         max(high) FILTER (metric = 'accuracy') AS accuracy_high,
-        max(p) FILTER (metric = 'balanced_accuracy') AS balanced_accuracy,
-        max(low) FILTER (metric = 'balanced_accuracy') AS balanced_accuracy_low,
-        max(high) FILTER (metric = 'balanced_accuracy') AS balanced_accuracy_high,
+        max(p) FILTER (metric = 'balanced') AS balanced_accuracy,
+        max(low) FILTER (metric = 'balanced') AS balanced_accuracy_low,
+        max(high) FILTER (metric = 'balanced') AS balanced_accuracy_high,
         max(p) FILTER (metric = 'sensitivity') AS sensitivity,
         max(low) FILTER (metric = 'sensitivity') AS sensitivity_low,
         max(high) FILTER (metric = 'sensitivity') AS sensitivity_high,
@@ -93,6 +101,6 @@ slice_metrics AS (
 )
 SELECT
     protocol, encoder, population, target, unnest(slice), n_images, n_groups, n_classes, n_groups < 20 AS thin,
-    slice_metrics.* EXCLUDE (cell)
+    slice_metrics.* EXCLUDE (cell, n_groups)
 FROM slice_cells JOIN slice_metrics USING (cell)
 ORDER BY cell

@@ -22,57 +22,57 @@ WITH answers AS MATERIALIZED (
     FROM scored_images
     WHERE target = 'malignant'
 ),
--- An image's placement is the share of the other class that it is rightly ranked against. Ties count half.
-placed AS (
-    SELECT
-        *,
-        sum(cancer) OVER cell AS cancers,
-        sum(1 - cancer) OVER cell AS benign,
-        sum(1 - cancer) OVER up_to - sum(1 - cancer) OVER tied / 2 AS benign_below,
-        sum(cancer) OVER up_to - sum(cancer) OVER tied / 2 AS cancers_below,
-        CASE
-            WHEN cancer = 1 THEN benign_below / nullif(benign, 0)
-            ELSE 1 - cancers_below / nullif(cancers, 0)
-        END AS placement,
-        1 / CASE WHEN cancer = 1 THEN cancers ELSE benign END AS weight
-    FROM answers
-    WHERE risk IS NOT NULL
-    WINDOW
-        cell AS (PARTITION BY protocol, encoder, population, tone),
-        up_to AS (PARTITION BY protocol, encoder, population, tone ORDER BY risk),
-        tied AS (PARTITION BY protocol, encoder, population, tone, risk)
-),
-by_group AS (
-    SELECT protocol, encoder, population, tone, group_id, sum(placement * weight) AS r, sum(weight) AS w
-    FROM placed
-    GROUP BY ALL
-),
-areas AS (
+sizes AS MATERIALIZED (
     SELECT
         protocol, encoder, population, tone,
-        sum(r) / sum(w) AS auroc,
-        sum(r * r) - 2 * auroc * sum(r * w) + auroc * auroc * sum(w * w) AS variance
-    FROM by_group
-    GROUP BY protocol, encoder, population, tone
-),
-sizes AS (
-    SELECT
-        protocol, encoder, population, tone,
+        row_number() OVER () AS cell,
+        sum(cancer) FILTER (risk IS NOT NULL) AS cancers,
+        sum(1 - cancer) FILTER (risk IS NOT NULL) AS benign,
         count(DISTINCT group_id) FILTER (cancer = 1) AS n_malignant_groups,
         CASE WHEN count(fold) > 0 THEN 2 ELSE 1 END AS inflation,  -- a probe is refitted, a deployed classifier is not
         least(n_malignant_groups, count(DISTINCT group_id) FILTER (cancer = 0)) AS fewest
     FROM answers
     GROUP BY protocol, encoder, population, tone
 ),
+risks AS MATERIALIZED (
+    SELECT cell, group_id, cancer, risk, cancers, benign
+    FROM answers JOIN sizes USING (protocol, encoder, population)
+    WHERE answers.tone IS NOT DISTINCT FROM sizes.tone AND risk IS NOT NULL
+),
+ties AS (SELECT cell, risk, sum(cancer)::DOUBLE AS c, sum(1 - cancer)::DOUBLE AS b FROM risks GROUP BY ALL),
+ranks AS (
+    SELECT cell, risk, sum(b) OVER up_to - b / 2 AS benign_below, sum(c) OVER up_to - c / 2 AS cancers_below
+    FROM ties
+    WINDOW up_to AS (PARTITION BY cell ORDER BY risk ROWS UNBOUNDED PRECEDING)
+),
+-- An image's placement is the share of the other class that it is rightly ranked against. Ties count half.
+placed AS (
+    SELECT
+        cell, group_id,
+        CASE
+            WHEN cancer = 1 THEN benign_below / nullif(benign, 0)
+            ELSE 1 - cancers_below / nullif(cancers, 0)
+        END AS placement,
+        1 / CASE WHEN cancer = 1 THEN cancers ELSE benign END AS weight
+    FROM risks JOIN ranks USING (cell, risk)
+),
+by_group AS (SELECT cell, group_id, sum(placement * weight) AS r, sum(weight) AS w FROM placed GROUP BY ALL),
+areas AS (
+    SELECT
+        cell,
+        sum(r) / sum(w) AS auroc,
+        sum(r * r) - 2 * auroc * sum(r * w) + auroc * auroc * sum(w * w) AS variance
+    FROM by_group
+    GROUP BY cell
+),
 -- A flawless ranking has no spread, so the interval is drawn as if a quarter of a group were ranked wrongly.
 logits AS (
     SELECT
-        protocol, encoder, population, sizes.tone, n_malignant_groups, fewest, auroc,
+        protocol, encoder, population, tone, n_malignant_groups, fewest, auroc,
         0.25 / (fewest + 1) AS slack,
         least(greatest(auroc, slack), 1 - slack) AS a,
         1.96 * sqrt(inflation * greatest(variance, 0) + 2 * slack ** 2) / (a * (1 - a)) AS half
-    FROM sizes LEFT JOIN areas USING (protocol, encoder, population)
-    WHERE areas.tone IS NOT DISTINCT FROM sizes.tone OR areas.protocol IS NULL
+    FROM sizes LEFT JOIN areas USING (cell)
 )
 SELECT
     protocol, encoder, population, target, shares.tone AS tone_group, n_images, n_groups, n_malignant_groups,
