@@ -3,7 +3,8 @@
     python -m benchmarks.engine IMAGE_DIR -e timm:resnet50.a1_in1k -e hf:facebook/dinov2-small --images 512
 
 Each contender has a fresh process. Start-up runs from there to its first vector, and includes imports; the rate is
-of what follows. With several encoders an image counts once, when it has all of its vectors.
+of what follows. The engine starts twice, since it keeps what it converts. With several encoders an image counts once,
+when it has all of its vectors.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import importlib.util
 import itertools
 import multiprocessing
 import os
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -27,8 +29,13 @@ type Embed = Callable[[list[str]], Vectors]
 class Result:
     images_per_second: float
     startup_seconds: float
+    restart_seconds: float | None
     mean_cosine: float  # against the plain loop, for the encoder that agrees least
     min_cosine: float
+
+    @property
+    def starts(self) -> str:
+        return ", then ".join(f"{each:.0f}" for each in (self.startup_seconds, self.restart_seconds) if each)
 
 
 def plain(encoders: Sequence[str], device: str, precision: str) -> Embed:
@@ -75,7 +82,7 @@ def engine(encoders: Sequence[str], device: str, precision: str) -> Embed:
 
 def openvino_throughput(encoders: Sequence[str], device: str, precision: str) -> Embed:
     """OpenVINO left to choose its streams and threads, with the engine's graph, batch size and decoder."""
-    from dermhouse.embed.engine import CPU_BATCH
+    from dermhouse.embed.devices import CPU_BATCH
     from dermhouse.embed.loading import load_encoder
     from dermhouse.embed.openvino_runner import convert, openvino
     from dermhouse.embed.registry import EncoderSpec
@@ -94,7 +101,7 @@ def openvino_throughput(encoders: Sequence[str], device: str, precision: str) ->
     for name in encoders:
         encoder = load_encoder(EncoderSpec(name))
         steps[name] = encoder.preprocessing
-        queues[name] = openvino.AsyncInferQueue(openvino.compile_model(convert(encoder, CPU_BATCH), "CPU", settings))
+        queues[name] = openvino.AsyncInferQueue(openvino.compile_model(convert(encoder), "CPU", settings))
         queues[name].set_callback(collect)
     sizes = {name: None if exact else step.decode_at_least for name, step in steps.items()}
 
@@ -130,15 +137,19 @@ def compare(
     contenders = [plain, engine]
     if device == "cpu" and importlib.util.find_spec("openvino"):
         contenders.append(openvino_throughput)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        runs = {
-            contender.__name__: pool.submit(_measure, contender, encoders, paths, device, precision).result()
-            for contender in contenders
-        }
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as cache, ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
+
+        def run(contender, paths):
+            return pool.submit(_measure, contender, encoders, paths, device, precision, cache).result()
+
+        first_start = run(engine, paths[:1])[1]
+        runs = {contender.__name__: run(contender, paths) for contender in contenders}
     results = {}
     for contender, (rate, startup, vectors) in runs.items():
         agreement = [cosines(vectors[name], runs["plain"][2][name]) for name in encoders]
-        results[contender] = Result(rate, startup, float(np.mean(agreement, axis=1).min()), float(np.min(agreement)))
+        starts = (first_start, startup) if contender == "engine" else (startup, None)
+        results[contender] = Result(rate, *starts, float(np.mean(agreement, axis=1).min()), float(np.min(agreement)))
     return results
 
 
@@ -148,7 +159,8 @@ def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
 
 
-def _measure(contender, encoders, paths, device, precision) -> tuple[float, float, Vectors]:
+def _measure(contender, encoders, paths, device, precision, cache) -> tuple[float, float, Vectors]:
+    os.environ["HF_ASSETS_CACHE"] = cache
     start = time.perf_counter()
     import dermhouse.embed.hub  # noqa: F401  # turns the hub's telemetry off, for the plain loop too
 
@@ -169,12 +181,12 @@ def main() -> None:
     options = parser.parse_args()
     paths = image_paths(options.folder, options.images)
     results = compare(options.encoder, paths, device=options.device, precision=options.precision)
-    print(f"{'':20}{'images/s':>10}{'× plain':>9}{'start-up s':>12}{'mean cosine':>13}{'min cosine':>12}")
+    print(f"{'':20}{'images/s':>10}{'× plain':>9}{'start-up s':>14}{'mean cosine':>13}{'min cosine':>12}")
     for name, result in results.items():
         print(
             f"{name:20}{result.images_per_second:10.1f}"
             f"{result.images_per_second / results['plain'].images_per_second:9.1f}"
-            f"{result.startup_seconds:12.1f}{result.mean_cosine:13.5f}{result.min_cosine:12.5f}"
+            f"{result.starts:>14}{result.mean_cosine:13.5f}{result.min_cosine:12.5f}"
         )
 
 

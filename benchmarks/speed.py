@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [SECTION...]
 
-With no section it runs all but `scale`, `million` and `precision`, which take long. Photographs come from
+With no section it runs all but `scale`, `million`, `memory` and `precision`, which take long. Photographs come from
 $DERMHOUSE_SHARED (default ../shared), or are generated where that is absent.
 """
 
@@ -17,17 +17,22 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from PIL import Image
 
 from benchmarks import engine, million
 from benchmarks.process import measure
 from benchmarks.study import ROLES, differences, load, paper_figures
 from dermhouse import Warehouse
+from dermhouse.analysis.protocol import TARGETS
+from dermhouse.machine import usable_cores
 from dermhouse.warehouse.schema import relations
 lazy from dermhouse.embed.devices import find_devices
 
 SHARED = Path(os.environ.get("DERMHOUSE_SHARED", "../shared")) / "data"
 RESNET, DINO, VIT = "timm:resnet50.a1_in1k", "hf:facebook/dinov2-small", "hf:google/vit-base-patch16-224"
+LIMITS = ("OPENBLAS_CORETYPE", "ONEDNN_MAX_CPU_ISA", "ATEN_CPU_CAPABILITY", "MKL_ENABLE_INSTRUCTIONS")
+"""Each holds a library to older instructions than the processor has."""
 
 
 def dermhouse(folder, *arguments, repeats=1):
@@ -64,9 +69,7 @@ def embedding(scratch):
         results = engine.compare(encoders, paths, device=find_devices("auto")[0].type)
         ours = results.pop("engine")
         for name, theirs in results.items():
-            mine, other = (
-                f"{r.images_per_second:.1f} images/s, start-up {r.startup_seconds:.0f} s" for r in (ours, theirs)
-            )
+            mine, other = (f"{r.images_per_second:.1f} images/s, start-up {r.starts} s" for r in (ours, theirs))
             fidelity = f", cosine {ours.mean_cosine:.4f} / {ours.min_cosine:.4f}" * (name == "plain")
             row(
                 f"Embed, {work}", mine + fidelity, f"{name}: {other}", ours.images_per_second / theirs.images_per_second
@@ -80,6 +83,15 @@ def study(scratch, scale=1):
         measure("benchmarks.make_study", files, "--scale", scale)
         load(Warehouse(folder, progress=False), files)
     return files, folder
+
+
+def with_a_file_each(table, folder):
+    """A copy of the table among small pictures, no two alike, that are named for its ids."""
+    folder.mkdir(parents=True)
+    rng = np.random.default_rng(list(table.name.encode()))
+    for name in pl.read_parquet(table)["image_id"]:
+        Image.fromarray(rng.integers(0, 255, (32, 32, 3), np.uint8)).save(folder / f"{name}.jpg")
+    return shutil.copy(table, folder)
 
 
 def analyze(folder, *options):
@@ -102,6 +114,10 @@ def analysis(scratch):
     row("`report`", dermhouse(folder, "report"))
     tables = [files / f"{role}.parquet" for role in ROLES]
     row("`audit` with nothing new", dermhouse(folder, "audit", *tables, repeats=3))
+    with_files = shutil.copytree(folder, scratch / "with-files")
+    tables = [with_a_file_each(table, scratch / "files" / table.stem) for table in tables]
+    dermhouse(with_files, "audit", *tables)
+    row("The same, with a file for each image", dermhouse(with_files, "audit", *tables, repeats=3))
     for arguments in (["--help"], ["status"]):
         row(f"`{arguments[0]}`", dermhouse(folder, *arguments, repeats=5))
     views = [name for name, each in relations().items() if each.folder in ("views", "facts") and name[0] != "_"]
@@ -137,27 +153,45 @@ def a_million(scratch):
         row(f"A million rows: {name}", step)
 
 
+def memory(scratch):
+    """`embed`'s peak on few images and on many. A first run leaves the model converted."""
+    for count in (10, 2_000, 40_000):
+        pl.DataFrame({"image_id": [f"image-{n}" for n in range(count)]}).write_parquet(table := scratch / "ids.parquet")
+        folder = scratch / f"memory-{count}"
+        dermhouse(folder, "ingest", with_a_file_each(table, scratch / f"pictures-{count}"))
+        row(f"`embed`, ResNet-18, {count:,} images", dermhouse(folder, "embed", "-e", "timm:resnet18.a1_in1k"))
+
+
 def precision(scratch):
-    """How far the default precision moves HAM10000's scores."""
-    scores = []
-    for name in ("auto", "fp32"):
-        warehouse = Warehouse(scratch / name, progress=False)
+    """How far the default precision moves HAM10000's vectors and scores."""
+    default, exact = (Warehouse(scratch / name, progress=False) for name in ("auto", "fp32"))
+    for warehouse in (default, exact):
         warehouse.ingest(SHARED / "ham10000")
-        warehouse.embed(RESNET, precision=name)
+        warehouse.embed([RESNET, DINO], precision=warehouse.path.name)
         warehouse.analyze()
-        query = "SELECT balanced_accuracy, lift FROM score_history WHERE target = 'condition'"
-        scores.append("probe {:.4f}, lift {:.4f}".format(*warehouse.sql(query).row(0)))
-    row("ResNet-50 on HAM10000, default precision", scores[0], f"fp32: {scores[1]}")
+    query = """
+        SELECT printf('probe %.4f, lift %.4f', balanced_accuracy, lift) FROM score_history
+        WHERE encoder = ? AND target = ?
+    """
+    for encoder in (RESNET, DINO):
+        cosines = engine.cosines(default.vectors(encoder)[0], exact.vectors(encoder)[0])
+        row(f"HAM10000, {encoder}, cosine with fp32", f"{cosines.mean():.4f} / {cosines.min():.4f}")
+        for target in TARGETS:
+            ours, theirs = (warehouse.sql(query, [encoder, target]).item() for warehouse in (default, exact))
+            row(f"HAM10000, {encoder}, {target}", ours, f"fp32: {theirs}")
 
 
 def processor():
     info = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
     name = re.search(r"model name\s*: (.*)", info)
     bf16 = "with" if re.search(r"\w+_bf16", info) else "without"
-    return f"{name[1] if name else platform.processor()}, {os.process_cpu_count()} cores, {bf16} bf16"
+    limits = "".join(f", {name}={os.environ[name]}" for name in LIMITS if name in os.environ)
+    return f"{name[1] if name else platform.processor()}, {usable_cores()} cores, {bf16} bf16{limits}"
 
 
-SECTIONS = {f.__name__.removeprefix("a_"): f for f in (embedding, analysis, commands, scale, a_million, precision)}
+SECTIONS = {
+    f.__name__.removeprefix("a_"): f for f in (embedding, analysis, commands, scale, a_million, memory, precision)
+}
 
 
 def main():

@@ -1,5 +1,6 @@
 """The main job, from folders to a finding."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike as OsPath
@@ -73,11 +74,13 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying, Reporting):
         embedded = Embedded({})
         if to_embed or not encoders:
             embedded = heard(self.embed(to_embed, precision=precision, device=device, weights=weights, cluster=cluster))
-        analyzed = heard(
-            self.analyze(protocol=protocol, encoders=encoders, source=source, shift=shift, tone=tone, cluster=cluster)
+        analyzed = self.analyze(
+            protocol=protocol, encoders=encoders, source=source, shift=shift, tone=tone, cluster=cluster
         )
+        finding = self.finding(protocol=protocol)
+        heard(dataclasses.replace(analyzed, notes=[note for note in analyzed.notes if note not in finding.cautions]))
         self._refresh_report(report, protocol, thumbnails=thumbnails)
-        return Audited(ingested, embedded, analyzed, self.finding(protocol=protocol), report)
+        return Audited(ingested, embedded, analyzed, finding, report)
 
     def demo(
         self,

@@ -6,6 +6,8 @@ import torch
 
 from dermhouse.errors import DermhouseError
 
+CPU_BATCH, GPU_BATCH = 4, 32
+
 
 def find_devices(name: str) -> list[torch.device]:
     """The devices that `name` stands for: `cuda` is every GPU of the host, and `auto` the best kind that it has."""

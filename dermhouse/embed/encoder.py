@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from dermhouse.embed.preprocessing import Preprocessing, reference_photo
+from dermhouse.embed.records import Description
 from dermhouse.errors import DermhouseError
 
 
@@ -61,6 +62,9 @@ class Encoder(nn.Module):
                 "This model's preprocessing is more than a resize, a centre crop and a normalisation, so dermhouse "
                 "would get its vectors wrong. Wrap it with `register_encoder`, or use `import-embeddings`."
             )
+
+    def describe(self) -> Description:
+        return Description(self.preprocessing, self.identity(), self.revision, self.reference_vector.tolist())
 
     def identity(self) -> str:
         """A digest of all that decides a vector. It leaves out the tensors' names, which libraries change."""

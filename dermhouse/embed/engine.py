@@ -12,19 +12,19 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dermhouse.embed.devices import find_devices, has_bf16, usable_cores
-from dermhouse.embed.encoder import Encoder
+from dermhouse.embed.devices import CPU_BATCH, GPU_BATCH, find_devices, has_bf16
+from dermhouse.embed.forms import Forms
 from dermhouse.embed.hub import in_brief
-from dermhouse.embed.loading import load_encoder, quietly
-from dermhouse.embed.preprocessing import Pixels, Preprocessing
-from dermhouse.embed.records import Embedded, EncoderInfo, Photo, Unreadable
+from dermhouse.embed.loading import quietly
+from dermhouse.embed.preprocessing import Pixels, Preprocessing, reference_photo
+from dermhouse.embed.records import Description, Embedded, EncoderInfo, Photo, Unreadable
 from dermhouse.embed.registry import EncoderSpec, check_name
 from dermhouse.embed.torch_runner import TorchRunner
 from dermhouse.embed.workers import map_ahead, read_file
 from dermhouse.errors import DermhouseError
+from dermhouse.machine import usable_cores
 from dermhouse.photos import open_photo_sizes
 
-CPU_BATCH, GPU_BATCH = 4, 32
 # How near a runner must come to plain PyTorch on the reference photo before it is trusted with real ones.
 _LEAST_COSINE = {"fp32": 0.9999, "bf16": 0.99, "fp16": 0.99}
 
@@ -89,21 +89,23 @@ class Embedder:
                 yield from results
 
     def _add(self, spec: EncoderSpec, *, exact: bool) -> None:
-        encoder = load_encoder(spec)
-        runner = self._first_faithful_runner(spec.name, encoder, exact=exact)
-        self._pipelines[spec.name] = _Pipeline(encoder.preprocessing, exact, runner)
+        forms = Forms(spec, on_cpu=self.device == "cpu")
+        runner, about = self._first_faithful_runner(forms, exact=exact), forms.description
+        if runner.runtime == "openvino":
+            forms.keep_graph()
+        self._pipelines[spec.name] = _Pipeline(about.preprocessing, exact, runner)
         self.encoders[spec.name] = EncoderInfo(
-            encoder.width, encoder.identity(), encoder.revision, runner.precision, exact, runner.runtime
+            len(about.reference_vector), about.identity, about.revision, runner.precision, exact, runner.runtime
         )
 
-    def _first_faithful_runner(self, name: str, encoder: Encoder, *, exact: bool) -> Runner:
+    def _first_faithful_runner(self, forms: Forms, *, exact: bool) -> Runner:
         """The fastest runner that takes this encoder and agrees with its plain forward pass."""
-        failure = ""
+        name, failure = forms.spec.name, ""
         for runtime, precision in self._candidates(exact=exact):
             try:
                 with quietly():
-                    runner = self._runner(encoder, runtime, precision)
-                    cosine = self._agreement(runner, encoder)
+                    runner = self._runner(forms, runtime, precision)
+                    cosine = self._agreement(runner, forms.description)
             except DermhouseError:
                 raise
             except Exception as error:  # export and conversion fail in as many ways as there are models
@@ -116,27 +118,29 @@ class Embedder:
             failure = f"in {runner.precision} on {runtime}, one image's vectors had a cosine of only {cosine:.4f}"
         raise DermhouseError(f"{name} does not give repeatable vectors on {self.device} ({failure}).")
 
-    def _agreement(self, runner: Runner, encoder: Encoder) -> float:
+    def _agreement(self, runner: Runner, about: Description) -> float:
         """The least cosine with the plain forward pass. Each stream or GPU has its own graph, so all get a batch."""
-        batch = encoder.reference_pixels.repeat(CPU_BATCH, axis=0)
+        batch = np.stack([about.preprocessing.fit(reference_photo())] * CPU_BATCH)
         batches = [batch] * max(self._threads, len(self._devices))
         vectors = np.concatenate(list(map_ahead(runner, batches, threads=self._threads)))
-        return float(torch.cosine_similarity(torch.tensor(vectors), torch.tensor(encoder.reference_vector)[None]).min())
+        return float(torch.cosine_similarity(torch.tensor(vectors), torch.tensor([about.reference_vector])).min())
 
     def _candidates(self, *, exact: bool) -> list[tuple[str, str]]:
         if self.device == "cpu":
             candidates = [("openvino", "bf16"), ("openvino", "fp32"), ("pytorch", "fp32")]
         else:  # fp16 is as fast as bf16 and eight times finer, but some models overflow it
             halves = ["fp16", "bf16"] if all(map(has_bf16, self._devices)) else ["fp16"]
-            candidates = [("pytorch", precision) for precision in (*halves, "fp32")]
+            runtimes = ["cuda-graph", "pytorch"] if self._devices[0].type == "cuda" else ["pytorch"]
+            candidates = [(runtime, precision) for precision in (*halves, "fp32") for runtime in runtimes]
         return [(runtime, precision) for runtime, precision in candidates if precision == "fp32" or not exact]
 
-    def _runner(self, encoder: Encoder, runtime: str, precision: str) -> Runner:
-        if runtime == "pytorch":
-            return TorchRunner(encoder, devices=self._devices, precision=precision)
+    def _runner(self, forms: Forms, runtime: str, precision: str) -> Runner:
+        if runtime != "openvino":
+            encoder, size, recorded = forms.encoder, self._batch_size, runtime == "cuda-graph"
+            return TorchRunner(encoder, devices=self._devices, precision=precision, batch_size=size, recorded=recorded)
         from dermhouse.embed.openvino_runner import OpenVinoRunner
 
-        return OpenVinoRunner(encoder, batch_size=CPU_BATCH, streams=self._threads, allow_bf16=precision == "bf16")
+        return OpenVinoRunner(forms.graph, streams=self._threads, allow_bf16=precision == "bf16")
 
     def _batches(self, photos: Iterable[Photo]) -> Iterator[list[Photo]]:
         """Batches of photos that need the same encoders, so that each encoder's batch is full."""

@@ -2,11 +2,14 @@
 
 import queue
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from dermhouse.embed.devices import CPU_BATCH
 from dermhouse.embed.encoder import Encoder
 from dermhouse.embed.preprocessing import Pixels
 
@@ -21,22 +24,34 @@ import openvino  # noqa: E402
 _CORE = openvino.Core()
 
 
-def convert(encoder: Encoder, batch_size: int) -> openvino.Model:
-    """The encoder as a graph from bytes to vectors, normalisation included, for exactly `batch_size` images."""
-    shape = (batch_size, *encoder.preprocessing.crop, 3)
+def convert(encoder: Encoder) -> openvino.Model:
+    """The encoder as a graph from bytes to vectors, normalisation included, for exactly `CPU_BATCH` images."""
+    shape = (CPU_BATCH, *encoder.preprocessing.crop, 3)
     program = torch.export.export(encoder, (torch.zeros(shape, dtype=torch.uint8),))
     return openvino.convert_model(program, input=[(shape, openvino.Type.u8)])
 
 
+def serialise(graph: openvino.Model) -> tuple[bytes, bytes]:
+    """Its layers and weights in the portable form, which serves every CPU and precision."""
+    with tempfile.TemporaryDirectory() as folder:
+        layers, weights = Path(folder, "graph.xml"), Path(folder, "graph.bin")
+        openvino.serialize(graph, layers, weights)
+        return layers.read_bytes(), weights.read_bytes()
+
+
+def read(layers: bytes, weights: bytes) -> openvino.Model:
+    return _CORE.read_model(layers, weights)
+
+
 class OpenVinoRunner:
-    """Runs batches of up to `batch_size`, from as many threads at once as it has streams.
+    """Runs batches of up to `CPU_BATCH`, from as many threads at once as it has streams.
 
     Each stream has one core to itself, so no layer waits for a slower core, and a small batch stays in its cache.
     """
 
     runtime = "openvino"
 
-    def __init__(self, encoder: Encoder, *, batch_size: int, streams: int, allow_bf16: bool) -> None:
+    def __init__(self, graph: openvino.Model, *, streams: int, allow_bf16: bool) -> None:
         native = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.precision = "bf16" if allow_bf16 and native else "fp32"
         settings = {
@@ -47,7 +62,7 @@ class OpenVinoRunner:
             "ENABLE_HYPER_THREADING": True,
             "ENABLE_CPU_PINNING": False,  # every model, and every process, would pin to the same first cores
         }
-        compiled = _CORE.compile_model(convert(encoder, batch_size), "CPU", settings)
+        compiled = _CORE.compile_model(graph, "CPU", settings)
         self._requests: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
         for _ in range(streams):
             self._requests.put(compiled.create_infer_request())

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from dermhouse.embed.preprocessing import Preprocessing
+
 
 @dataclass(frozen=True, slots=True)
 class Photo:
@@ -31,6 +33,16 @@ class Unreadable:
     photo: Photo
     reason: str
     lasting: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What the engine must know of an encoder, however it is run."""
+
+    preprocessing: Preprocessing
+    identity: str
+    revision: str | None
+    reference_vector: list[float]  # of the reference photo, from plain PyTorch in fp32
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,17 +1,22 @@
 """Downloads and their failures, against a stand-in for the hub on loopback."""
 
 import hashlib
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 from huggingface_hub import constants
 from huggingface_hub.utils import _http
 
+from dermhouse.embed import forms, graph_cache
+from dermhouse.embed.engine import Embedder
 from dermhouse.embed.loading import load_encoder
 from dermhouse.embed.registry import REGISTRY, EncoderSpec
 from dermhouse.errors import DermhouseError
 from tests.embed import models
+from tests.embed.conftest import embed
 
 COMMIT = "0123456789abcdef0123456789abcdef01234567"
 
@@ -26,7 +31,7 @@ class Hub(BaseHTTPRequestHandler):
         body = file.read_bytes() if status == 200 else b""
         self.send_response(status)
         self.send_header("X-Error-Code", code)
-        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("X-Repo-Commit", self.server.commit)
         self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -42,13 +47,14 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.folder, server.refusal, server.requests = tmp_path, None, []
+        server.folder, server.refusal, server.requests, server.commit = tmp_path, None, [], COMMIT
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(
             constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}"
         )
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(_http.time, "sleep", lambda _: None)  # between the client's retries
@@ -79,6 +85,37 @@ def test_download_records_the_commit_and_is_not_repeated(hub, name, write):
     assert (again.identity(), again.revision, hub.requests) == (first.identity(), COMMIT, [])
     if name in REGISTRY:
         assert load_encoder(EncoderSpec(name, hub.folder)).identity() == first.identity()
+
+
+def test_a_converted_model_is_kept_until_its_weights_or_maker_change_or_it_is_damaged(hub, pictures, monkeypatch):
+    loads = []
+    monkeypatch.setattr(forms, "load_encoder", lambda spec: loads.append(spec) or load_encoder(spec))
+
+    def run(name="timm:lab/resnet"):
+        loads.clear()
+        embedder = Embedder([EncoderSpec(name)], device="cpu", precision="fp32")
+        return len(loads), embedder.encoders[name], embed(embedder, pictures).tobytes()
+
+    models.write_timm(hub.folder)
+    assert run(f"timm:{hub.folder}")[0] == 1
+    assert not (hub.folder / "assets").exists()
+    loaded, *first = run()
+    assert (loaded, run()) == (1, (0, *first))
+
+    [kept] = hub.folder.glob("assets/dermhouse/*")
+    content = np.fromfile(kept, np.uint8)
+    content[-5000] ^= 1
+    content.tofile(kept)
+    assert run() == (1, *first)
+    monkeypatch.setattr(graph_cache, "_maker", lambda: b"a later release")
+    assert run() == (1, *first)
+
+    models.write_timm(hub.folder)
+    hub.commit = COMMIT[::-1]
+    shutil.rmtree(hub.folder / "cache")
+    loaded, info, vectors = run()
+    assert (loaded, info.revision) == (1, hub.commit)
+    assert vectors != first[1]
 
 
 @pytest.mark.parametrize("name", REGISTRY)
