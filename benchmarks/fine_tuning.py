@@ -22,7 +22,7 @@ HELD_OUT = """
 # The two encoders have the same groups and so the same resamples, which makes the interval of the gain a paired one.
 FIGURES = """
     WITH scores AS (
-        FROM _estimates
+        FROM _intervals
         JOIN (SELECT protocol, encoder, population, target, statistic, replicates, inflation FROM replicates)
         USING (protocol, encoder, population, target, statistic)
         WHERE protocol = 'strict' AND target = 'condition' AND statistic IN ('probe', 'lift') AND population <> 'source'

@@ -49,8 +49,8 @@ def test_encoders_are_listed_without_a_warehouse(tmp_path):
 @pytest.mark.parametrize("arguments", [["--help"], ["status"], ["sql", "FROM probe_scores"]])
 def test_quick_commands_import_nothing_heavy(small, arguments):
     modules = imported_by(small.path, *arguments)
-    assert "typer" in modules
-    assert not modules & {"torch", "polars", "numpy", "pyarrow", "scipy", "altair", "pandas"}
+    assert "click" in modules
+    assert not modules & {"torch", "polars", "numpy", "pyarrow", "scipy", "altair", "pandas", "pydantic"}
 
 
 def test_a_query_comes_from_an_argument_a_file_or_standard_input(small, tmp_path):

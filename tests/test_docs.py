@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 from dermhouse import Warehouse
 from dermhouse.cli import app
@@ -61,7 +60,7 @@ def test_the_relations_page_is_current():
 
 
 def test_every_command_and_option_shown_exists_and_every_command_is_shown():
-    commands = get_command(app).commands
+    commands = app.commands
     text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES).replace("\\\n", "")
     shown = re.findall(
         r"(?m)(?:^|`)dermhouse (?:-w \S+ )?([a-z-]+)\b([^`\n|]*)", "\n".join(re.findall(r"(?s)```.*?```|`[^`]*`", text))

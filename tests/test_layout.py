@@ -27,7 +27,7 @@ LIBRARIES = {
     "duckdb": {"warehouse", "report", "commands", "cli"},
     "faiss": {"analysis"},
     "altair": {"report"},
-    "typer": {"cli"},
+    "click": {"cli"},
     **{name: {"embed"} for name in ("torch", "timm", "transformers", "open_clip", "peft", "openvino")},
 }
 

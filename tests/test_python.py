@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from jupyter_client import KernelManager
-from typer.main import get_command
 
 from dermhouse import DermhouseError, Warehouse
 from dermhouse.cli import app
@@ -16,7 +15,7 @@ from tests.making import add, cohort, vectors_for
 
 
 def test_every_command_is_a_method():
-    commands = {name.replace("-", "_") for name in get_command(app).commands}
+    commands = {name.replace("-", "_") for name in app.commands}
     assert len(commands) >= 17
     assert {name for name in commands if not callable(getattr(Warehouse, name, None))} == set()
 

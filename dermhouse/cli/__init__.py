@@ -9,7 +9,7 @@ from . import adapting, building, reading, reporting  # noqa: F401  (importing t
 from .app import app
 
 
-def run() -> None:
+def main() -> None:
     try:
         app(prog_name="dermhouse")
     except DermhouseError as error:

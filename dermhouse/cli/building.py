@@ -1,216 +1,113 @@
 """The commands that change a warehouse."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
-from typer import Argument, Context, Option
+from click import argument, option
+
+lazy from dermhouse.commands import Warehouse
 
 from .app import (
-    As,
-    Cluster,
-    Cohort,
-    Device,
-    Encoder,
-    Encoders,
-    Images,
-    Map,
-    Output,
-    Precision,
-    Protocol,
-    Replace,
-    Shift,
-    Source,
-    Target,
-    Thumbnails,
-    Tone,
-    Weights,
-    app,
+    CLUSTER,
+    COHORT,
+    DEVICE,
+    EMBEDDING,
+    ENCODER,
+    ENCODERS,
+    PATH,
+    PROTOCOL,
+    READING,
+    REPORTING,
+    ROLES,
+    TARGET,
+    command,
     many,
-    opened,
-    pairs,
 )
 lazy from . import output
 
 
-@app.command()
-def audit(
-    context: Context,
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Datasets' folders, or tables.")],
-    encoders: Encoders = None,
-    cohort: As = None,
-    images: Images = None,
-    mapping: Map = None,
-    replace: Replace = False,
-    precision: Precision = "auto",
-    device: Device = "auto",
-    weights: Weights = None,
-    protocol: Protocol = "strict",
-    source: Source = None,
-    shift: Shift = None,
-    tone: Tone = None,
-    cluster: Cluster = None,
-    out: Output = None,
-    thumbnails: Thumbnails = False,
-) -> None:
+@command(
+    argument("paths", type=PATH, nargs=-1, required=True, metavar="PATH...", help="Datasets' folders, or tables."),
+    *(ENCODERS, *READING, *EMBEDDING, PROTOCOL, *ROLES, CLUSTER, *REPORTING),
+)
+def audit(warehouse: Warehouse, **options: Any) -> None:
     """Ingest, embed, analyse, report and print the finding. Run again, it does only what is new."""
-    audited = opened(context).audit(
-        paths,
-        encoders=encoders or (),
-        cohort=cohort,
-        images=images,
-        mapping=pairs(mapping),
-        replace=replace,
-        precision=precision,
-        device=device,
-        weights=weights,
-        protocol=protocol,
-        source=source or (),
-        shift=shift or (),
-        tone=tone or (),
-        cluster=cluster,
-        output=out,
-        thumbnails=thumbnails,
-        on_step=output.step,
-    )
-    output.audited(audited)
+    output.audited(warehouse.audit(**options, on_step=output.step))
 
 
-@app.command()
-def demo(
-    context: Context,
-    encoders: Encoders = None,
-    protocol: Protocol = "strict",
-    device: Device = "auto",
-    out: Output = None,
-    thumbnails: Thumbnails = False,
-) -> None:
+@command(ENCODERS, PROTOCOL, DEVICE, *REPORTING)
+def demo(warehouse: Warehouse, **options: Any) -> None:
     """Audit drawn cohorts with planted disease and tone effects."""
-    audited = opened(context).demo(
-        encoders=encoders or (),
-        protocol=protocol,
-        device=device,
-        output=out,
-        thumbnails=thumbnails,
-        on_step=output.step,
-    )
-    output.audited(audited)
+    output.audited(warehouse.demo(**options, on_step=output.step))
 
 
-@app.command()
-def ingest(
-    context: Context,
-    path: Annotated[Path, Argument(help="A dataset's folder, a table, or a folder with a subfolder per condition.")],
-    cohort: As = None,
-    images: Images = None,
-    mapping: Map = None,
-    replace: Replace = False,
-) -> None:
+@command(
+    argument("path", type=PATH, help="A dataset's folder, a table, or a folder with a subfolder per condition."),
+    *READING,
+)
+def ingest(warehouse: Warehouse, path: Path, **options: Any) -> None:
     """Add or update a cohort."""
-    output.step(opened(context).ingest(path, cohort=cohort, images=images, mapping=pairs(mapping), replace=replace))
+    output.step(warehouse.ingest(path, **options))
 
 
-@app.command()
-def embed(
-    context: Context,
-    encoders: Encoders = None,
-    cohorts: Annotated[list[str] | None, many("-c", "--cohort", metavar="COHORT", help="Only this cohort.")] = None,
-    precision: Precision = "auto",
-    device: Device = "auto",
-    weights: Weights = None,
-    cluster: Cluster = None,
-) -> None:
+@command(ENCODERS, many("-c", "--cohort", "cohorts", metavar="COHORT", help="Only this cohort."), *EMBEDDING, CLUSTER)
+def embed(warehouse: Warehouse, **options: Any) -> None:
     """Embed the images that have no vector yet."""
-    warehouse = opened(context)
-    output.step(
-        warehouse.embed(
-            encoders or (), cohorts=cohorts or (), precision=precision, device=device, weights=weights, cluster=cluster
-        )
-    )
+    output.step(warehouse.embed(**options))
 
 
-@app.command()
-def import_embeddings(
-    context: Context,
-    file: Annotated[Path, Argument(help="A .npz with ids and vectors, or a Parquet or CSV table.")],
-    encoder: Encoder,
-    cohort: Cohort,
-) -> None:
+@command(argument("file", type=PATH, help="A .npz with ids and vectors, or a Parquet or CSV table."), ENCODER, COHORT)
+def import_embeddings(warehouse: Warehouse, file: Path, **options: Any) -> None:
     """Store vectors made elsewhere."""
-    output.imported(opened(context).import_embeddings(file, encoder=encoder, cohort=cohort), "vectors")
+    output.imported(warehouse.import_embeddings(file, **options), "vectors")
 
 
-@app.command()
-def import_predictions(
-    context: Context,
-    file: Annotated[Path, Argument(help="A table with image_id, predicted and, optionally, probabilities.")],
-    model: Annotated[str, Option(metavar="NAME", help="Its results appear under the encoder model:NAME.")],
-    cohort: Cohort,
-    target: Target = "condition",
-) -> None:
+@command(
+    argument("file", type=PATH, help="A table with image_id, predicted and, optionally, probabilities."),
+    option("--model", required=True, metavar="NAME", help="Its results appear under the encoder model:NAME."),
+    COHORT,
+    TARGET,
+)
+def import_predictions(warehouse: Warehouse, file: Path, **options: Any) -> None:
     """Store and analyse a deployed classifier's answers."""
-    output.imported(opened(context).import_predictions(file, model=model, cohort=cohort, target=target), "answers")
+    output.imported(warehouse.import_predictions(file, **options), "answers")
 
 
-@app.command()
-def analyze(
-    context: Context,
-    protocol: Protocol = "strict",
-    encoders: Encoders = None,
-    source: Source = None,
-    shift: Shift = None,
-    tone: Tone = None,
-    population: Annotated[
-        str | None, Option(metavar="NAME", help="Only this population, or the one to define.")
-    ] = None,
-    where: Annotated[
-        str | None, Option(metavar="SQL", help="A condition on images that defines it. Remembered.")
-    ] = None,
-    cluster: Cluster = None,
-) -> None:
+@command(
+    PROTOCOL,
+    ENCODERS,
+    *ROLES,
+    option("--population", metavar="NAME", help="Only this population, or the one to define."),
+    option("--where", metavar="SQL", help="A condition on images that defines it. Remembered."),
+    CLUSTER,
+)
+def analyze(warehouse: Warehouse, **options: Any) -> None:
     """Compute the results that are missing or stale."""
-    analyzed = opened(context).analyze(
-        protocol=protocol,
-        encoders=encoders or (),
-        source=source or (),
-        shift=shift or (),
-        tone=tone or (),
-        population=population,
-        where=where,
-        cluster=cluster,
-    )
-    output.step(analyzed)
+    output.step(warehouse.analyze(**options))
 
 
-@app.command()
-def remove(
-    context: Context,
-    cohort: Annotated[str | None, Option("-c", "--cohort", help="The cohort to erase, or the patient's.")] = None,
-    encoder: Annotated[str | None, Option("-e", "--encoder", help="The encoder or model:NAME to erase.")] = None,
-    patient: Annotated[str | None, Option(metavar="ID", help="The patient_id to erase.")] = None,
-    population: Annotated[str | None, Option(metavar="NAME", help="The named population to forget.")] = None,
-) -> None:
+@command(
+    option("-c", "--cohort", metavar="COHORT", help="The cohort to erase, or the patient's."),
+    option("-e", "--encoder", metavar="ENCODER", help="The encoder or model:NAME to erase."),
+    option("--patient", metavar="ID", help="The patient_id to erase."),
+    option("--population", metavar="NAME", help="The named population to forget."),
+)
+def remove(warehouse: Warehouse, **options: Any) -> None:
     """Erase a cohort, an encoder or one patient from every file of the warehouse."""
-    removed = opened(context).remove(cohort=cohort, encoder=encoder, patient=patient, population=population)
-    print(
-        f"Removed {output.count(removed.n_images, 'image')}."
-        if cohort or patient
-        else f"Removed {encoder or population}."
-    )
+    removed = warehouse.remove(**options)
+    print(f"Removed {options['encoder'] or options['population'] or output.count(removed.n_images, 'image')}.")
     output.warn(removed.notes)
 
 
-@app.command()
-def check(
-    context: Context,
-    repair: Annotated[bool, Option("--repair", help="Forget damaged files, so that they are made again.")] = False,
-) -> None:
+@command(option("--repair", is_flag=True, help="Forget damaged files, so that they are made again."))
+def check(warehouse: Warehouse, repair: bool) -> None:
     """Verify every file and relation."""
-    checked = opened(context).check(repair=repair)
+    checked = warehouse.check(repair=repair)
     if checked.repaired:
         forgotten = output.count(checked.repaired, "damaged file")
         print(f"Forgot {forgotten}. Embed or import, then analyze, to make them again.")
     if checked.faults:
         output.warn(checked.faults)
-        raise typer.Exit(1)
+        sys.exit(1)
     print(f"The catalog and its {output.count(checked.n_files, 'file')} are sound.")

@@ -2,32 +2,25 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
 
-from typer import Argument, Context, Option
+from click import Choice, argument, option
 
 from dermhouse.errors import DermhouseError
+lazy from dermhouse.commands import Warehouse
 
-from .app import app, opened
+from .app import FORMAT, PATH, command
 lazy from . import output, prompt, tables
 
 
-@app.command(context_settings={"ignore_unknown_options": True})  # a query may start with a -- comment
-def sql(
-    context: Context,
-    query: Annotated[
-        str | None, Argument(help="SQL, a .sql file, or - for standard input. With none, a prompt opens.")
-    ] = None,
-    file: Annotated[Path | None, Option("-f", "--file", help="Read the SQL from this file.")] = None,
-    format: Annotated[
-        Literal["table", "csv", "json", "parquet"] | None, Option(help="Default: table, or as -o ends.")
-    ] = None,
-    out: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="Write CSV, JSON or Parquet here.")
-    ] = None,
-) -> None:
+@command(
+    argument("query", required=False, help="SQL, a .sql file, or - for standard input. With none, a prompt opens."),
+    option("-f", "--file", type=PATH, metavar="FILE", help="Read the SQL from this file."),
+    option("--format", type=Choice(["table", "csv", "json", "parquet"]), help="Default: table, or as -o ends."),
+    option("-o", "--output", "out", type=PATH, metavar="FILE", help="Write CSV, JSON or Parquet here."),
+    ignore_unknown_options=True,  # a query may start with a -- comment
+)
+def sql(warehouse: Warehouse, query: str | None, file: Path | None, format: str | None, out: Path | None) -> None:
     """Run SQL. It can create your own tables and views, and cannot change the warehouse's."""
-    warehouse = opened(context)
     if query and query.startswith("--") and "\n" not in query:
         raise DermhouseError(f"sql has no option {query}. See `dermhouse sql --help`.")
     if query and query.lower().endswith(".sql") and (Path(query).exists() or " " not in query):
@@ -51,31 +44,30 @@ def _text(file: Path) -> str:
         raise DermhouseError(f"Cannot read {file} as UTF-8 text: {error}") from None
 
 
-@app.command()
-def status(context: Context) -> None:
+@command()
+def status(warehouse: Warehouse) -> None:
     """Show what is here, and what is stale."""
-    output.status(opened(context).status())
+    output.status(warehouse.status())
 
 
-@app.command()
-def encoders(context: Context) -> None:
+@command()
+def encoders(warehouse: Warehouse) -> None:
     """List the encoders."""
     rows = [
         (each.encoder, each.width or "", "yes" if each.in_warehouse else "", each.about)
-        for each in opened(context).encoders()
+        for each in warehouse.encoders()
     ]
     tables.show(["encoder", "width", "in warehouse", "about"], rows)
     print("Any timm:NAME, hf:REPO_OR_FOLDER or open_clip:NAME is an encoder too.")
 
 
-@app.command()
-def vocabulary(
-    context: Context,
-    use: Annotated[
-        Path | None, Option(metavar="FILE", help="Override it with a table of label, condition, category, malignant.")
-    ] = None,
-    unknown: Annotated[bool, Option("--unknown", help="List only the labels that it does not know.")] = False,
-    format: Annotated[Literal["table", "csv", "json"], Option()] = "table",
-) -> None:
+@command(
+    option(
+        "--use", type=PATH, metavar="FILE", help="Override it with a table of label, condition, category, malignant."
+    ),
+    option("--unknown", is_flag=True, help="List only the labels that it does not know."),
+    FORMAT,
+)
+def vocabulary(warehouse: Warehouse, use: Path | None, unknown: bool, format: str) -> None:
     """List the labels in use and what they mean, or override them."""
-    tables.show_frame(opened(context).vocabulary(use=use, unknown=unknown), format)
+    tables.show_frame(warehouse.vocabulary(use=use, unknown=unknown), format)

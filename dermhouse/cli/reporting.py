@@ -1,25 +1,23 @@
 """The command that writes the report."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-from typer import Context, Option
+from click import option
 
-from .app import Output, Thumbnails, app, opened
+lazy from dermhouse.commands import Warehouse
+
+from .app import PATH, PROTOCOLS, REPORTING, command
 
 
-@app.command()
-def report(
-    context: Context,
-    out: Output = None,
-    protocol: Annotated[
-        Literal["strict", "paper"] | None, Option(help="Default: strict, unless only paper has results.")
-    ] = None,
-    thumbnails: Thumbnails = False,
-    figures: Annotated[Path | None, Option(metavar="DIR", help="Also write each figure here, as SVG and PNG.")] = None,
-) -> None:
+@command(
+    *REPORTING,
+    option("--protocol", type=PROTOCOLS, help="Default: strict, unless only paper has results."),
+    option("--figures", type=PATH, metavar="DIR", help="Also write each figure here, as SVG and PNG."),
+)
+def report(warehouse: Warehouse, figures: Path | None, **options: Any) -> None:
     """Write the finding and its figures as one HTML file that opens offline."""
-    reported = opened(context).report(out, protocol=protocol, thumbnails=thumbnails, figures=figures)
+    reported = warehouse.report(figures=figures, **options)
     print(f"Wrote {reported.path} ({reported.protocol} protocol).")
     if figures:
         print(

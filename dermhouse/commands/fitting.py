@@ -37,7 +37,7 @@ SCORES = """
         SELECT * EXCLUDE (shots) FROM adaptation
         UNION ALL
         SELECT protocol, encoder, population, target, statistic, estimate, ci_low, ci_high
-        FROM _estimates WHERE statistic = 'lora_gain'
+        FROM _intervals WHERE statistic = 'lora_gain'
     )
     SELECT method, balanced_accuracy, ci_low, ci_high FROM scores
     WHERE (protocol, encoder, population, target) = ($1, $2, $3, $4) AND list_contains($5, method)

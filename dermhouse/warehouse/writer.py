@@ -115,6 +115,8 @@ class Writer:
         """Have the fact relations show the files added and dropped so far."""
         for relation in self._repointed & schema.relations().keys():
             schema.point(self.db, relation, self._files_of(relation))
+        if "replicates" in self._repointed:
+            self.db.execute("DELETE FROM _intervals; INSERT INTO _intervals FROM _estimates")
         self._repointed.clear()
 
     def commit(self, *, erase: bool = False) -> None:

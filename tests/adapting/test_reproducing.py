@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import torch
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from dermhouse import Warehouse
 from dermhouse.cli import app

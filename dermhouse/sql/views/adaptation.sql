@@ -12,6 +12,6 @@ UNION ALL
 SELECT
     protocol, encoder, population, target, statistic, subject::INTEGER,
     estimate, greatest(ci_low, 0), least(ci_high, 1)
-FROM _estimates
+FROM _intervals
 WHERE statistic IN ('raw', 'few_shot', 'lora')
 ORDER BY protocol, encoder, population, target, method, shots

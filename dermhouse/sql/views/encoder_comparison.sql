@@ -8,6 +8,6 @@ CREATE OR REPLACE VIEW encoder_comparison AS
 SELECT
     protocol, population, target, encoder AS encoder_a, other AS encoder_b, estimate AS difference, ci_low, ci_high,
     p_value, (context->>'n_images')::BIGINT AS n_images
-FROM _estimates
+FROM _intervals
 WHERE statistic = 'comparison'
 ORDER BY protocol, population, target, encoder_a, encoder_b

@@ -6,7 +6,7 @@ SELECT
     protocol, encoder, population, target, subject AS component, estimate, ci_low, ci_high,
     context->>'dark' AS dark,
     context->>'light' AS light
-FROM _estimates
+FROM _intervals
 WHERE statistic = 'decomposition'
 ORDER BY
     protocol, encoder, population, target,

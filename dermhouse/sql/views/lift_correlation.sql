@@ -6,7 +6,7 @@
 CREATE OR REPLACE VIEW lift_correlation AS
 WITH probes AS (
     SELECT protocol, encoder, population, target, estimate
-    FROM replicates
+    FROM _intervals
     WHERE statistic = 'probe' AND target <> 'malignant'
     QUALIFY target = min(target) OVER (PARTITION BY protocol, population)
 ),

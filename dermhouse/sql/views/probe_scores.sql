@@ -44,6 +44,6 @@ SELECT
     pretraining_overlap
 FROM scores
 JOIN sizes USING (protocol, encoder, population, target)
-JOIN (FROM _estimates WHERE statistic = 'probe') USING (protocol, encoder, population, target)
+JOIN (FROM _intervals WHERE statistic = 'probe') USING (protocol, encoder, population, target)
 LEFT JOIN overlapping USING (encoder, population)
 ORDER BY protocol, encoder, population, target

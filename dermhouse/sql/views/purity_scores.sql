@@ -22,5 +22,5 @@ SELECT
     ci_high,
     purity_common_width - chance AS lift_common_width,
     context->>'method' AS method
-FROM means JOIN (FROM _estimates WHERE statistic = 'lift') USING (protocol, encoder, population, target)
+FROM means JOIN (FROM _intervals WHERE statistic = 'lift') USING (protocol, encoder, population, target)
 ORDER BY protocol, encoder, population, target

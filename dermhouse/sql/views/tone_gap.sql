@@ -28,7 +28,7 @@ ranges AS (
 current AS (
     SELECT protocol, encoder, population, target, note FROM analyses WHERE analysis = 'tone' AND status <> 'stale'
 ),
-tones AS MATERIALIZED (FROM _estimates WHERE statistic IN ('tone', 'tone_range', 'tone_balanced'))
+tones AS MATERIALIZED (FROM _intervals WHERE statistic IN ('tone', 'tone_range', 'tone_balanced'))
 SELECT
     protocol, encoder, population, target, gap, worst_group,
     contrast.estimate AS dark_minus_light,

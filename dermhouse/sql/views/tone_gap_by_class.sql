@@ -7,7 +7,7 @@
 CREATE OR REPLACE VIEW tone_gap_by_class AS
 WITH scaled AS (
     SELECT *, least(p_value * count(*) OVER remaining, 1) AS scaled_p
-    FROM _estimates
+    FROM _intervals
     WHERE statistic = 'tone_by_class'
     WINDOW remaining AS (PARTITION BY protocol, encoder, population, target ORDER BY p_value DESC)
 )

@@ -12,7 +12,7 @@
 -- larger_loss: disease (unfamiliar and disease_mix) or rest, where the interval of their difference excludes 0
 -- p_value: Wald's test of zero, not adjusted for other rows
 CREATE OR REPLACE VIEW transfer AS
-WITH parts AS MATERIALIZED (FROM _estimates WHERE statistic = 'transfer'),
+WITH parts AS MATERIALIZED (FROM _intervals WHERE statistic = 'transfer'),
 totals AS (
     SELECT
         protocol, encoder, other, population, target,
