@@ -24,7 +24,6 @@ from benchmarks import engine, million
 from benchmarks.process import measure
 from benchmarks.study import ROLES, differences, load, paper_figures
 from dermhouse import Warehouse
-from dermhouse.analysis.protocol import TARGETS
 from dermhouse.machine import usable_cores
 from dermhouse.warehouse.schema import relations
 lazy from dermhouse.embed.devices import find_devices
@@ -176,7 +175,7 @@ def precision(scratch):
     for encoder in (RESNET, DINO):
         cosines = engine.cosines(default.vectors(encoder)[0], exact.vectors(encoder)[0])
         row(f"HAM10000, {encoder}, cosine with fp32", f"{cosines.mean():.4f} / {cosines.min():.4f}")
-        for target in TARGETS:
+        for target in ("condition", "malignant"):
             ours, theirs = (warehouse.sql(query, [encoder, target]).item() for warehouse in (default, exact))
             row(f"HAM10000, {encoder}, {target}", ours, f"fp32: {theirs}")
 

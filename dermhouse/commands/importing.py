@@ -60,7 +60,7 @@ class Importing(Analyzing):
                 here = slice(*np.searchsorted(positions, [start, start + step]).tolist())
                 if len(keys[here]):
                     vectors.add_shard(writer, encoder, keys[here], batch[positions[here] - start])
-            vectors.drop_replaced(writer, earlier, encoder)
+            vectors.drop_replaced(writer, earlier, keys)
             vectors.register(writer, vectors.StoredEncoder(encoder, "imported", width), overlaps_of(encoder))
             results.settle(writer)
         return imported

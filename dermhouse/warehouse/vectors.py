@@ -136,13 +136,12 @@ def shards_of(db: DuckDBPyConnection, encoder: str) -> list[str]:
     return column(db, "SELECT name FROM _files WHERE relation = '_vectors' AND owner = ?", [encoder])
 
 
-def drop_replaced(writer: Writer, earlier: list[str], encoder: str) -> None:
-    """Drop from the `earlier` shards what the encoder's newer shards hold again."""
-    newer = "SELECT key FROM _vectors WHERE encoder = $encoder AND NOT list_contains($earlier, shard)"
+def drop_replaced(writer: Writer, earlier: list[str], keys: pl.Series) -> None:
+    """Drop the vectors under these keys from the `earlier` shards."""
     if earlier:
-        drop_where(
-            writer, f"list_contains($earlier, shard) AND key IN ({newer})", {"earlier": earlier, "encoder": encoder}
-        )
+        writer.db.register("replaced", keys.to_frame("key").to_arrow())
+        drop_where(writer, "list_contains($earlier, shard) AND key IN (FROM replaced)", {"earlier": earlier})
+        writer.db.unregister("replaced")
 
 
 def set_answers(writer: Writer, model: str, target: str, answers: pl.DataFrame) -> None:
