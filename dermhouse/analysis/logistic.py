@@ -2,16 +2,19 @@
 
     minimise  Σ s·loss / Σ s  +  ‖w‖² / (2·C·Σ s)
 
-Two things make it quick. The features' principal axes give most of the curvature in advance, and logits are
-linear in the weights, so that a line search needs no pass over the features.
+Three things make it quick. The features' principal axes give most of the curvature in advance. Logits are linear in
+the weights, so a line search needs no pass over the features. And a fit with another C continues from the last.
 """
 
+import copy
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from .features import Codes, Floats, Spectrum
 from .products import onto_rows, over_rows
@@ -19,14 +22,19 @@ from .products import onto_rows, over_rows
 MAX_STEPS = 500
 RETRACED_STEPS = 90
 MEMORY = 10
+LOGITS_AT_ONCE = 100_000
+"""So many stay in the processor's cache from one operation to the next."""
 
 
 class Point(NamedTuple):
     weights: Floats
-    logits: Floats
     value: float
-    errors: Floats
-    """Probabilities less the truth."""
+    slope: float
+    """Of the loss without its penalty, along the direction that led here."""
+    curvature: Floats
+    """Each class's mean of p·(1 − p)."""
+    own_curvature: Floats
+    """The part of that which comes from its own rows."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,9 @@ class Linear:
 
     def logits(self, x: Floats) -> Floats:
         """Classes down, rows across: reductions over a few classes then run along contiguous memory."""
-        return onto_rows(self.weights[:, :-1], x) + self.weights[:, -1:]
+        logits = onto_rows(self.weights[:, :-1], x)
+        logits += self.weights[:, -1:]
+        return logits
 
     def probabilities(self, x: Floats) -> Floats:
         """Rows down, classes across."""
@@ -68,14 +78,26 @@ class Descent:
     """One fit in progress, on centred rows `x`."""
 
     def __init__(self, x: Floats, labels: Codes, weights: Floats, *, c: float, start: Linear) -> None:
-        self.x, self.truth = x, (labels, np.arange(len(x)))
-        self.share = (weights / weights.sum()).astype(np.float32)
-        self.ridge = float(1 / (c * weights.sum()))
-        self.penalty = np.append(np.full(x.shape[1], self.ridge, np.float32), np.float32(0))
+        self.x, self.labels, self.total = x, labels, float(weights.sum())
+        self.share = (weights / self.total).astype(np.float32)
+        self._set_penalty(c)
         self.history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
-        logits = start.logits(x) if start.weights.any() else np.zeros((len(start.weights), len(x)), np.float32)
-        self.point = self._evaluate(start.weights, logits)
+        self.residuals = np.empty((len(start.weights), len(x)), np.float32)
+        """Probabilities less the truth, times each row's share, at the point evaluated last."""
+        self.logits = start.logits(x) if start.weights.any() else np.zeros_like(self.residuals)
+        self.point = self._evaluate(start.weights, self.logits, 0)
         self.gradient = self._gradient()
+
+    def continued(self, *, c: float) -> Self:
+        """A fit with another C, which starts from all that this one has learned of the loss."""
+        other = copy.copy(self)
+        other._set_penalty(c)
+        weights, extra = self.point.weights, other.penalty - self.penalty
+        other.point = self.point._replace(value=self.point.value + 0.5 * float(np.vdot(weights * extra, weights)))
+        other.logits, other.gradient = self.logits.copy(), self.gradient + weights * extra
+        history = ((s, y + s * extra, bend + float(np.vdot(s * extra, s))) for s, y, bend in self.history)
+        other.history = deque((each for each in history if each[2] > 0), MEMORY)
+        return other
 
     def converge(self, spectrum: Spectrum, *, tolerance: float) -> Linear:
         """Descend until the objective is within about `tolerance` of its minimum, as a share of it."""
@@ -100,32 +122,55 @@ class Descent:
         self.history.clear()
         return None
 
-    def _evaluate(self, weights: Floats, logits: Floats) -> Point:
-        p = softmax(logits)
-        value = 0.5 * np.vdot(weights * self.penalty, weights) - np.log(p[self.truth]) @ self.share
-        p[self.truth] -= 1
-        return Point(weights, logits, float(value), p[-len(weights) :])
+    def _set_penalty(self, c: float) -> None:
+        self.ridge = float(1 / (c * self.total))
+        self.penalty = np.append(np.full(self.x.shape[1], self.ridge, np.float32), np.float32(0))
+
+    def _evaluate(self, weights: Floats, change: Floats, length: float) -> Point:
+        """At these weights, whose logits are the present ones plus `length` times `change`."""
+        n, k = len(self.x), len(weights)
+        right, slope, curvature = np.empty(n, np.float32), 0.0, np.zeros(k, np.float32)
+        for start in range(0, n, step := LOGITS_AT_ONCE // k):
+            rows = slice(start, start + step)
+            share, p = self.share[rows], softmax(self.logits[:, rows] + length * change[:, rows])
+            truth = (self.labels[rows], np.arange(len(share)))
+            right[rows] = p[truth]
+            curvature += (p[-k:] * (1 - p[-k:])) @ share
+            p[truth] -= 1
+            slope += float(np.einsum("ij,ij->", np.multiply(p[-k:], share, self.residuals[:, rows]), change[:, rows]))
+        value = 0.5 * np.vdot(weights * self.penalty, weights) - np.log(right) @ self.share
+        own = np.bincount(self.labels, right * (1 - right) * self.share, k)[-k:].astype(np.float32)
+        return Point(weights, float(value), slope, curvature[:, None] + 1e-7, own[:, None])
 
     def _gradient(self) -> Floats:
-        residuals = self.point.errors * self.share
         gradient = self.point.weights * self.penalty
-        gradient[:, :-1] += over_rows(residuals, self.x)
-        gradient[:, -1] += residuals.sum(axis=1)
+        gradient[:, :-1] += over_rows(self.residuals, self.x)
+        gradient[:, -1] += self.residuals.sum(axis=1)
         return gradient
 
+    @cached_property
+    def _class_means(self) -> Floats:
+        k, n = self.residuals.shape
+        if k == 1:  # the two classes' rows pull opposite ways
+            return np.zeros((1, self.x.shape[1]), np.float32)
+        shares = (1 / np.bincount(self.labels)[self.labels]).astype(np.float32)
+        return sparse.csc_array((shares, self.labels, np.arange(n + 1)), (k, n)) @ self.x
+
     def _preconditioner(self, spectrum: Spectrum) -> Callable[[Floats], Floats]:
-        """The inverse of a guess at the Hessian: each class's mean curvature times the features' covariance."""
-        miss = np.abs(self.point.errors)
-        curvature = ((miss * (1 - miss)) @ self.share)[:, None] + 1e-7
+        """The inverse of a guess at the Hessian: each class's curvature times the features' covariance.
+
+        A class's curvature lies mostly on its own rows, so the covariance is taken about a centre among them.
+        """
+        curvature = self.point.curvature
+        centres = self._class_means * (self.point.own_curvature / curvature)
         elsewhere = 1 / (curvature * spectrum.rest + self.ridge)
         along = 1 / (curvature * spectrum.variances + self.ridge) - elsewhere
 
         def solve(q: Floats) -> Floats:
-            solved = q * elsewhere
-            solved[:, :-1] += ((q[:, :-1] @ spectrum.axes) * along) @ spectrum.axes.T
-            solved[:, -1:] = q[:, -1:] / curvature
-            # Adding the same weights to every class changes no probability, so only the penalty would undo it.
-            return solved - solved.mean(axis=0) if len(solved) > 1 else solved
+            centred = _without_common_part(q)
+            w, b = centred[:, :-1] - centres * centred[:, -1:], centred[:, -1]
+            w = w * elsewhere + ((w @ spectrum.axes) * along) @ spectrum.axes.T
+            return _without_common_part(np.column_stack([w, b / curvature[:, 0] - np.vecdot(w, centres)]))
 
         return solve
 
@@ -148,18 +193,21 @@ class Descent:
         here, change = self.point, Linear(direction).logits(self.x)
         slope, length = float(np.vdot(self.gradient, direction)), 1.0
         for _ in range(12):
-            there = self._evaluate(here.weights + length * direction, here.logits + length * change)
-            slope_there = float(
-                np.einsum("ij,ij->j", there.errors, change) @ self.share
-                + np.vdot(there.weights * self.penalty, direction)
-            )
+            there = self._evaluate(here.weights + length * direction, change, length)
+            slope_there = there.slope + float(np.vdot(there.weights * self.penalty, direction))
             if there.value <= here.value + 1e-3 * length * slope and abs(slope_there) <= -0.9 * slope:
                 self.point, previous = there, self.gradient
+                self.logits += np.multiply(change, length, change)
                 self.gradient = self._gradient()
                 self.history.append((length * direction, self.gradient - previous, length * (slope_there - slope)))
                 return True
             length *= _cubic_minimum(there.value - here.value, length * slope, length * slope_there)
         return False
+
+
+def _without_common_part(weights: Floats) -> Floats:
+    """Adding the same weights to every class changes no probability, so only the penalty would undo it."""
+    return weights - weights.mean(axis=0) if len(weights) > 1 else weights
 
 
 def _cubic_minimum(rise: float, slope: float, slope_there: float) -> float:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from .features import AXIS_SAMPLE, Codes, Floats, Scaler, Spectrum
 from .logistic import Descent, Linear, balanced_weights
-from .protocol import Protocol
+from .protocol import SEED, Protocol
 from .resampling import Bootstrap, Estimate
 from .sample import CannotRun, Outcome, Sample
 from .splits import TRAIN, assign_folds
@@ -16,6 +16,9 @@ from .splits import TRAIN, assign_folds
 C_GRID = 10 ** (np.arange(-12, 1) / 2)
 TOLERANCE = 1e-4
 TUNING_TOLERANCE = 2e-3
+WARM_UP_TOLERANCE = 1e-2
+WARM_UP_PAST, WARM_UP_SHARE = 10_000, 0.3
+"""A fit to more rows than this begins on at most this share of them."""
 WORTHWHILE = 0.002
 """The fall in validation loss for which tuning takes another step along the grid."""
 
@@ -58,8 +61,9 @@ class Fitter:
         """Class-balanced unless given `weights`. With `published`, stop where scikit-learn's defaults stop."""
         x, scaler, known, labels = self._prepare(rows)
         weights = balanced_weights(labels) if weights is None else weights
-        descent = Descent(x, labels, weights, c=c, start=Linear.zeros(len(known), x.shape[1]))
-        linear = descent.stop_as_scikit_learn() if published and self.standardise else None
+        start, retraced = Linear.zeros(len(known), x.shape[1]), published and self.standardise
+        descent = (Descent if retraced else self._warmed_up)(x, labels, weights, c=c, start=start)
+        linear = descent.stop_as_scikit_learn() if retraced else None
         return Probe(scaler, linear or self.converge(descent, tolerance), known, c)
 
     def tune(self, inner: Codes, validation: Codes) -> Probe:
@@ -71,24 +75,35 @@ class Fitter:
         n = len(inner)
         weights, validation_weights = balanced_weights(labels[:n]), balanced_weights(labels[n:])
 
-        def attempt(index: int, start: Linear) -> tuple[float, int, Linear]:
-            descent = Descent(x[:n], labels[:n], weights, c=C_GRID[index], start=start)
+        def attempt(index: int, descent: Descent) -> tuple[float, int, Descent]:
             linear = self.converge(descent, TUNING_TOLERANCE)
             likelihoods = linear.probabilities(x[n:])[np.arange(len(validation)), labels[n:]]
-            return float(np.mean(-np.log(likelihoods) * validation_weights)), index, linear
+            return float(np.mean(-np.log(likelihoods) * validation_weights)), index, descent
 
-        first = int(np.abs(np.log(C_GRID * x.shape[1] / 3)).argmin())
-        loss, best, linear = attempt(first, Linear.zeros(len(known), x.shape[1]))
+        first, zeros = int(np.abs(np.log(C_GRID * x.shape[1] / 3)).argmin()), Linear.zeros(len(known), x.shape[1])
+        loss, best, descent = attempt(first, self._warmed_up(x[:n], labels[:n], weights, c=C_GRID[first], start=zeros))
         for step in (-1, 1):
-            while 0 <= best + step < len(C_GRID) and (tried := attempt(best + step, linear))[0] < loss - WORTHWHILE:
-                loss, best, linear = tried
+            while 0 <= (index := best + step) < len(C_GRID):
+                tried = attempt(index, descent.continued(c=C_GRID[index]))
+                if tried[0] >= loss - WORTHWHILE:
+                    break
+                loss, best, descent = tried
             if best != first:
                 break
-        c = float(C_GRID[best])
+        c, linear = float(C_GRID[best]), Linear(descent.point.weights)
         return Probe(scaler, self.converge(Descent(x, labels, balanced_weights(labels), c=c, start=linear)), known, c)
 
     def converge(self, descent: Descent, tolerance: float = TOLERANCE) -> Linear:
         return descent.converge(self.sample.once(("axes", self.standardise), self._spectrum), tolerance=tolerance)
+
+    def _warmed_up(self, x: Floats, labels: Codes, weights: Floats, *, c: float, start: Linear) -> Descent:
+        """A large fit starts from that of a sample of its rows, drawn by their weights. Its minimum is the same."""
+        if len(x) > WARM_UP_PAST:
+            chances = np.minimum(weights / weights.mean() * WARM_UP_SHARE, 1)
+            drawn = np.random.default_rng(SEED).random(len(x)) < chances
+            rough = Descent(x[drawn], labels[drawn], weights[drawn] / chances[drawn], c=c, start=start)
+            start = self.converge(rough, WARM_UP_TOLERANCE)
+        return Descent(x, labels, weights, c=c, start=start)
 
     def _spectrum(self) -> Spectrum:
         return Spectrum.of(self._prepare(np.arange(0, len(self.sample), -(-len(self.sample) // AXIS_SAMPLE)))[0])

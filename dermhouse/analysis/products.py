@@ -18,6 +18,8 @@ KERNEL_ROWS = 4
 
 def onto_rows(few: Floats, x: Floats) -> Floats:
     """`few @ x.T`."""
+    if not 1 < len(few) <= FEW:
+        return few @ x.T
     padded, blocks, rest = _arranged(few, x)
     by_block = (padded @ blocks.mT).swapaxes(0, 1).reshape(len(padded), -1)
     return np.concatenate([by_block, padded @ rest.T], axis=1)[: len(few)]
@@ -25,6 +27,8 @@ def onto_rows(few: Floats, x: Floats) -> Floats:
 
 def over_rows(few: Floats, x: Floats) -> Floats:
     """`few @ x`."""
+    if not 1 < len(few) <= FEW:
+        return few @ x
     padded, blocks, rest = _arranged(few, x)
     end = len(x) - len(rest)
     by_block = padded[:, :end].reshape(len(padded), *blocks.shape[:2]).swapaxes(0, 1) @ blocks
@@ -33,8 +37,7 @@ def over_rows(few: Floats, x: Floats) -> Floats:
 
 def _arranged(few: Floats, x: Floats) -> tuple[Floats, Floats, Floats]:
     """`few` padded with zeros, and `x` as a stack of blocks and the rows left over."""
-    padded = np.zeros((len(few) + (-len(few) % KERNEL_ROWS if len(few) > 1 else 0), few.shape[1]), few.dtype)
-    padded[: len(few)] = few
+    padded = np.concatenate([few, np.zeros((-len(few) % KERNEL_ROWS, few.shape[1]), few.dtype)])
     size = max(SMALL_PRODUCT // (len(padded) * x.shape[1]), 1)
-    count = len(x) // size if 1 < len(few) <= FEW else 0
+    count = len(x) // size
     return padded, x[: count * size].reshape(count, size, x.shape[1]), x[count * size :]

@@ -1,6 +1,7 @@
 """scikit-learn defines the right answer."""
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupShuffleSplit
@@ -9,7 +10,9 @@ from sklearn.neighbors import NearestNeighbors
 from dermhouse.analysis.features import Scaler, Spectrum
 from dermhouse.analysis.logistic import Descent, Linear, balanced_weights
 from dermhouse.analysis.neighbors import nearest
+from dermhouse.analysis.probes import Fitter
 from dermhouse.analysis.products import onto_rows, over_rows
+from dermhouse.analysis.sample import Sample
 from dermhouse.analysis.splits import held_out, stratified_folds
 
 
@@ -27,7 +30,27 @@ def test_the_solver_finds_scikit_learns_minimum(seed):
     descent = Descent(x, labels, balanced_weights(labels), c=c, start=Linear.zeros(n_classes, width))
     ours = descent.converge(Spectrum.of(x), tolerance=1e-7).probabilities(x)
     theirs = LogisticRegression(alpha=1 / c, class_weight="balanced", tol=1e-10, max_iter=10_000)
-    np.testing.assert_allclose(ours, theirs.fit(x.astype(float), labels).predict_proba(x), atol=5e-3)
+    expected = theirs.fit(x.astype(float), labels).predict_proba(x)
+    np.testing.assert_allclose(ours, expected, atol=5e-3)
+
+    other = Descent(
+        x, labels, balanced_weights(labels), c=c * rng.choice([0.1, 10]), start=Linear.zeros(n_classes, width)
+    )
+    other.converge(Spectrum.of(x), tolerance=1e-3)
+    continued = other.continued(c=c).converge(Spectrum.of(x), tolerance=1e-7)
+    np.testing.assert_allclose(continued.probabilities(x), expected, atol=5e-3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 20])
+def test_a_large_fit_that_begins_on_a_sample_ends_at_the_same_minimum(n_classes):
+    rng = np.random.default_rng(0)
+    labels = np.minimum(rng.geometric(0.3, 12_000), n_classes) - 1
+    x = (rng.normal(size=(len(labels), 10)) + rng.normal(size=(n_classes, 10))[labels]).astype(np.float32)
+    rows = pl.DataFrame({"condition": [f"{label:02}" for label in labels]}).with_row_index("slot")
+    probe = Fitter(Sample(rows, x, "condition")).fit(np.arange(len(x)), c=0.01, tolerance=1e-7)
+    z = probe.scaler(x).astype(float)
+    theirs = LogisticRegression(alpha=100, class_weight="balanced", tol=1e-10, max_iter=10_000).fit(z, labels)
+    np.testing.assert_allclose(probe.probabilities(x, n_classes), theirs.predict_proba(z), atol=5e-3)
 
 
 def test_vectors_that_are_all_alike_give_even_odds():
