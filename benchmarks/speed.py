@@ -144,7 +144,8 @@ def commands(scratch):
 
 def scale(scratch):
     once, tenfold = (analyze(study(scratch, times)[1]) for times in (1, 10))
-    row("`analyze`, strict, at ten times the study", tenfold, f"the study: {once}", once.seconds / tenfold.seconds)
+    longer = f"{tenfold.seconds / once.seconds:.1f} times as long"
+    row("`analyze`, strict, at ten times the study", f"{tenfold}, {longer}", f"the study: {once}")
 
 
 def a_million(scratch):

@@ -1,4 +1,5 @@
 import fcntl
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,10 @@ import pytest
 
 from dermhouse import Warehouse
 from tests.making import RESNET18, dermhouse
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection would walk all that the libraries made on import
 
 
 @pytest.fixture(scope="session")

@@ -100,10 +100,13 @@ def test_a_vector_does_not_depend_on_the_other_encoders(tmp_path):
 
 def test_run_is_lazy_stops_when_closed_and_runs_again(pair, pictures):
     taken, threads = itertools.count(), torch.get_num_threads()
+    torch.set_num_threads(3)
     results = pair.run(Photo(str(pictures[0]), None, ("a",)) for _ in taken)
     first = next(results)
-    assert torch.get_num_threads() == threads
+    assert torch.get_num_threads() == 3
     results.close()
+    assert torch.get_num_threads() == 3
+    torch.set_num_threads(threads)
     assert next(taken) < 50
     assert not workers()
     assert np.array_equal(embed(pair, pictures[:1]), first.vectors[:1])

@@ -1,5 +1,6 @@
 """What the process that commands are forked from has done beforehand. It must start no thread pool."""
 
+import gc
 import importlib
 
 import torch
@@ -20,3 +21,4 @@ for name in (
     importlib.import_module(name)
 
 torch.export.export(torch.nn.Flatten(), (torch.zeros(1, 1),)).run_decompositions()  # the first imports for seconds
+gc.freeze()

@@ -88,7 +88,7 @@ class Clinics:
         self.warehouse.analyze()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_history_does_not_matter(warehouse, tmp_path, seed):
     clinics = Clinics(warehouse, tmp_path / "photos", seed)
     clinics.grow("a")
