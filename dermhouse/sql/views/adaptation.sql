@@ -10,7 +10,8 @@ FROM probe_scores
 WHERE n_train IS NOT NULL
 UNION ALL
 SELECT
-    protocol, encoder, population, target, statistic, subject::INTEGER,
+    protocol, encoder, population, target, statistic,
+    TRY_CAST(subject AS INTEGER),  -- a caller's filter on shots may meet other statistics' subjects before ours does
     estimate, greatest(ci_low, 0), least(ci_high, 1)
 FROM _intervals
 WHERE statistic IN ('raw', 'few_shot', 'lora')
