@@ -13,6 +13,10 @@ def pytest_collection_finish():
     gc.freeze()  # or every collection would walk all that the libraries made on import
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or Triton reports its types as leaked
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real public data, which cannot be part of the project."""

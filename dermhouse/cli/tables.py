@@ -1,5 +1,6 @@
 """Rows on the screen."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from dermhouse.errors import DermhouseError
 from dermhouse.warehouse import exports
 
 MOST_ROWS = 1000
-SHOWN_OF_A_LIST = 4
+LONGEST_WHOLE_VECTOR, SHOWN_OF_A_VECTOR = 8, 4
 
 
 def show_query(warehouse: Warehouse, script: str, format: str) -> None:
@@ -38,12 +39,19 @@ def show_rows(rows: DuckDBPyRelation, format: str) -> None:
             with Path(folder, "rows").open(encoding="utf-8", newline="") as file:
                 shutil.copyfileobj(file, sys.stdout)
         return
-    # Time zones would need another library in Python, and DuckDB spells times well itself.
-    cells = (f"#{i}::VARCHAR" if "TIME" in str(kind) else f"#{i}" for i, kind in enumerate(rows.types, 1))
+    cells = (_to_fetch(f"#{place}", str(kind)) for place, kind in enumerate(rows.types, 1))
     fetched = rows.project(", ".join(cells)).limit(MOST_ROWS + 1).fetchall()
     show(rows.columns, fetched[:MOST_ROWS])
     if len(fetched) > MOST_ROWS:
         print(f"Only the first {MOST_ROWS:,} rows are shown. --format csv or -o gives all.", file=sys.stderr)
+
+
+def _to_fetch(column: str, kind: str) -> str:
+    if "TIME" in kind:  # time zones would need another library in Python, and DuckDB spells times well itself
+        return f"{column}::VARCHAR"
+    if re.fullmatch(r"(FLOAT|DOUBLE)\[\d*\]", kind):  # a screenful of whole vectors is millions of numbers
+        return f"{{'vector head': {column}[:{LONGEST_WHOLE_VECTOR}], 'vector length': len({column})}}"
+    return column
 
 
 def show(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -67,15 +75,20 @@ def _cell(value: object) -> str:
             return str(value).lower()
         case float():
             return f"{value:.2e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+        case {"vector head": head, "vector length": length}:
+            return _cell(head) if head is None else _vector(head, length)
+        case [float(), *_]:
+            return _vector(value, len(value))
         case list() | tuple():
-            is_vector = len(value) > 2 * SHOWN_OF_A_LIST and isinstance(value[0], float)
-            shown = (
-                [*map(_cell, value[:SHOWN_OF_A_LIST]), f"… {len(value):,} values"] if is_vector else map(_cell, value)
-            )
-            return f"[{', '.join(shown)}]"
+            return f"[{', '.join(map(_cell, value))}]"
         case dict():
             return "{" + ", ".join(f"{_cell(key)}: {_cell(each)}" for key, each in value.items()) + "}"
     return printable(str(value))
+
+
+def _vector(head: Sequence[object], length: int) -> str:
+    shown = head if length <= LONGEST_WHOLE_VECTOR else [*head[:SHOWN_OF_A_VECTOR], f"… {length:,} values"]
+    return f"[{', '.join(map(_cell, shown))}]"
 
 
 def printable(text: str) -> str:

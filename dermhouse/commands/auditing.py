@@ -11,6 +11,7 @@ lazy from dermhouse.analysis.protocol import protocol_named
 lazy from dermhouse.demo import draw_cohorts
 lazy from dermhouse.embed import registry
 lazy from dermhouse.report.finding import Finding, find
+lazy from dermhouse.report.stamp import bears, stamp_of
 lazy from dermhouse.warehouse import store
 lazy from dermhouse.warehouse.folder import column
 
@@ -77,9 +78,11 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying, Reporting):
         analyzed = self.analyze(
             protocol=protocol, encoders=encoders, source=source, shift=shift, tone=tone, cluster=cluster
         )
-        finding = self.finding(protocol=protocol)
+        with store.reading(self._folder) as db:
+            finding, stamp = find(db, protocol), stamp_of(db, protocol, thumbnails=thumbnails)
         heard(dataclasses.replace(analyzed, notes=[note for note in analyzed.notes if note not in finding.cautions]))
-        self._refresh_report(report, protocol, thumbnails=thumbnails)
+        if not bears(report, stamp):
+            self.report(report, protocol=protocol, thumbnails=thumbnails)
         return Audited(ingested, embedded, analyzed, finding, report)
 
     def demo(

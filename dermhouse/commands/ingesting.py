@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,23 +50,22 @@ class Ingesting(Commands):
         Rows are updated by id. With `replace`, rows that the source no longer has are deleted.
         """
         table = as_table(source)
-        known = None
-        if self._folder.catalog.exists():
-            with store.reading(self._folder) as db:
-                known = cohorts.known_files(db)
-        with self._progress("Hashing images") as advance:
-            read = ingest.read_cohort(
-                table,
-                name=cohort,
-                images=None if images is None else as_path(images),
-                mapping=mapping,
-                known_files=known,
-                progress=advance,
-            )
-        name = read.name
-        require_plain("a cohort", name)
+        with ExitStack() as held:
+            # A source that cannot be read must not leave an empty warehouse behind.
+            writer = held.enter_context(store.writing(self._folder)) if self._folder.catalog.exists() else None
+            with self._progress("Hashing images") as advance:
+                read = ingest.read_cohort(
+                    table,
+                    name=cohort,
+                    images=None if images is None else as_path(images),
+                    mapping=mapping,
+                    known_files=cohorts.known_files(writer.db) if writer else None,
+                    progress=advance,
+                )
+            name = read.name
+            require_plain("a cohort", name)
 
-        with store.writing(self._folder, create=True) as writer:
+            writer = writer or held.enter_context(store.writing(self._folder, create=True))
             if populations.roles(writer.db).get(name) == "named":
                 raise DermhouseError(f"{name!r} already names a population. Give the cohort another name with --as.")
             role = "source" if name == "source" else read.role

@@ -10,7 +10,7 @@ from dermhouse.analysis.protocol import PAPER, STRICT, Protocol, protocol_named
 from dermhouse.errors import DermhouseError
 from dermhouse.machine import replacing
 lazy from dermhouse.report.page import Page
-lazy from dermhouse.report.stamp import bears, stamp_of
+lazy from dermhouse.report.stamp import stamp_of
 lazy from dermhouse.warehouse import results, store
 lazy from dermhouse.warehouse.folder import column
 
@@ -47,13 +47,6 @@ class Reporting(Commands):
         _write(path, page.html(stamp, cautions).encode())
         files = [_write(folder / name, content) for name, content in page.files()] if folder else []
         return Reported(path, chosen.name, files)
-
-    def _refresh_report(self, path: Path, protocol: str, *, thumbnails: bool) -> None:
-        """Write the report, unless the one there was made from what is here now."""
-        with store.reading(self._folder) as db:
-            stamp = stamp_of(db, protocol, thumbnails=thumbnails)
-        if not bears(path, stamp):
-            self.report(path, protocol=protocol, thumbnails=thumbnails)
 
     def _report_path(self, output: PathLike | None) -> Path:
         if output is None:

@@ -5,6 +5,7 @@ adjustment for all the tests of its kind in the warehouse.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
@@ -39,16 +40,18 @@ class Finding:
 
 def find(db: DuckDBPyConnection, protocol: str) -> Finding:
     def view(name: str) -> list[Row]:
-        return records(db, f"FROM {name} WHERE protocol = ?", [protocol])
+        with db.cursor() as cursor:
+            return records(cursor, f"USE warehouse.main; FROM {name} WHERE protocol = ?", [protocol])
 
-    probes, synthetic = view("probe_scores"), any(column(db, "SELECT synthetic FROM cohorts"))
+    with ThreadPoolExecutor() as pool:  # each of the two keeps little more than one core busy
+        probes, gaps = pool.map(view, ["probe_scores", "tone_gap"])
+    synthetic = any(column(db, "SELECT synthetic FROM cohorts"))
     cautions = list(_cautions(db, protocol, probes))
     if not probes:
         nothing = "No probe has a score, so there is no finding. `dermhouse status` says what is missing."
         return Finding([nothing], [], [], cautions, synthetic)
     if protocol == "paper":
         return Finding(*as_published(view("generalization_gap")), [], cautions, synthetic)
-    gaps = view("tone_gap")
     return Finding(
         list(about_loss(probes, view("transfer"), column(db, "SELECT cohort FROM cohorts WHERE dataset IS NOT NULL"))),
         [*about_tone(gaps, view("tone_gap_by_class"), view("gap_decomposition")), *without_tones(probes, gaps)],

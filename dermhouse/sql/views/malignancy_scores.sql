@@ -22,24 +22,27 @@ WITH answers AS MATERIALIZED (
     FROM scored_images
     WHERE target = 'malignant'
 ),
-sizes AS MATERIALIZED (
+cells AS MATERIALIZED (
     SELECT
         protocol, encoder, population, tone,
         row_number() OVER () AS cell,
-        sum(cancer) FILTER (risk IS NOT NULL) AS cancers,
-        sum(1 - cancer) FILTER (risk IS NOT NULL) AS benign,
-        count(DISTINCT group_id) FILTER (cancer = 1) AS n_malignant_groups,
-        CASE WHEN count(fold) > 0 THEN 2 ELSE 1 END AS inflation,  -- a probe is refitted, a deployed classifier is not
-        least(n_malignant_groups, count(DISTINCT group_id) FILTER (cancer = 0)) AS fewest
+        sum(cancer) FILTER (risk IS NOT NULL)::DOUBLE AS cancers,
+        sum(1 - cancer) FILTER (risk IS NOT NULL)::DOUBLE AS benign,
+        CASE WHEN count(fold) > 0 THEN 2 ELSE 1 END AS inflation  -- a probe is refitted, a deployed classifier is not
     FROM answers
     GROUP BY protocol, encoder, population, tone
 ),
 risks AS MATERIALIZED (
-    SELECT cell, group_id, cancer, risk, cancers, benign
-    FROM answers JOIN sizes USING (protocol, encoder, population)
-    WHERE answers.tone IS NOT DISTINCT FROM sizes.tone AND risk IS NOT NULL
+    SELECT cell, group_id, cancer, risk
+    FROM answers JOIN cells USING (protocol, encoder, population)
+    WHERE answers.tone IS NOT DISTINCT FROM cells.tone
 ),
-ties AS (SELECT cell, risk, sum(cancer)::DOUBLE AS c, sum(1 - cancer)::DOUBLE AS b FROM risks GROUP BY ALL),
+ties AS (
+    SELECT cell, risk, sum(cancer)::DOUBLE AS c, sum(1 - cancer)::DOUBLE AS b
+    FROM risks
+    WHERE risk IS NOT NULL
+    GROUP BY ALL
+),
 ranks AS (
     SELECT cell, risk, sum(b) OVER up_to - b / 2 AS benign_below, sum(c) OVER up_to - c / 2 AS cancers_below
     FROM ties
@@ -48,18 +51,26 @@ ranks AS (
 -- An image's placement is the share of the other class that it is rightly ranked against. Ties count half.
 placed AS (
     SELECT
-        cell, group_id,
+        cell, group_id, cancer,
         CASE
             WHEN cancer = 1 THEN benign_below / nullif(benign, 0)
             ELSE 1 - cancers_below / nullif(cancers, 0)
         END AS placement,
-        1 / CASE WHEN cancer = 1 THEN cancers ELSE benign END AS weight
-    FROM risks JOIN ranks USING (cell, risk)
+        CASE WHEN risk IS NOT NULL THEN 1 / CASE WHEN cancer = 1 THEN cancers ELSE benign END END AS weight
+    FROM risks LEFT JOIN ranks USING (cell, risk) JOIN cells USING (cell)
 ),
-by_group AS (SELECT cell, group_id, sum(placement * weight) AS r, sum(weight) AS w FROM placed GROUP BY ALL),
+by_group AS (
+    SELECT
+        cell, group_id, max(cancer) AS has_cancer, 1 - min(cancer) AS has_benign,
+        sum(placement * weight) AS r, sum(weight) AS w
+    FROM placed
+    GROUP BY cell, group_id
+),
 areas AS (
     SELECT
         cell,
+        sum(has_cancer)::BIGINT AS n_malignant_groups,
+        least(n_malignant_groups, sum(has_benign)::BIGINT) AS fewest,
         sum(r) / sum(w) AS auroc,
         sum(r * r) - 2 * auroc * sum(r * w) + auroc * auroc * sum(w * w) AS variance
     FROM by_group
@@ -72,7 +83,7 @@ logits AS (
         0.25 / (fewest + 1) AS slack,
         least(greatest(auroc, slack), 1 - slack) AS a,
         1.96 * sqrt(inflation * greatest(variance, 0) + 2 * slack ** 2) / (a * (1 - a)) AS half
-    FROM sizes LEFT JOIN areas USING (cell)
+    FROM cells JOIN areas USING (cell)
 )
 SELECT
     protocol, encoder, population, target, shares.tone AS tone_group, n_images, n_groups, n_malignant_groups,
