@@ -11,7 +11,7 @@ lazy from dermhouse.analysis.calibration import Calibration, Calibrator, cross_c
 lazy from dermhouse.analysis.classifiers import answering
 lazy from dermhouse.analysis.familiarity import Familiarity
 lazy from dermhouse.analysis.sample import CannotRun
-lazy from dermhouse.warehouse import results, store, trained
+lazy from dermhouse.warehouse import results, trained
 
 from .base import Commands, PathLike, as_path
 lazy from . import model_file
@@ -58,7 +58,7 @@ class Adapting(Commands):
         """Fit a classifier on a cohort or a population, cross-validate it by group, and save it for `predict`."""
         _check_options(target, shots, method, epochs)
         output = self._model_path(path)
-        with store.writing(self._folder) as writer:
+        with self._writing() as writer:
             try:
                 fitting = Fitting(writer, cohort, encoder, target)
                 if method == "lora":

@@ -13,7 +13,7 @@ from dermhouse.errors import DermhouseError
 lazy from dermhouse.analysis.jobs import Result, run_jobs
 lazy from dermhouse.analysis.sample import CannotRun, Sample
 lazy from dermhouse.report.finding import left_out
-lazy from dermhouse.warehouse import populations, results, store
+lazy from dermhouse.warehouse import populations, results
 lazy from dermhouse.warehouse.folder import column
 lazy from dermhouse.warehouse.writer import Writer
 
@@ -50,7 +50,7 @@ class Analyzing(Commands):
     ) -> Analyzed:
         """Compute what is missing or stale. Roles, and a `population` defined by `where`, are remembered."""
         settings = protocol_named(protocol)
-        with store.writing(self._folder) as writer:
+        with self._writing() as writer:
             db, known = writer.db, results.targets(writer.db)
             if not known:
                 raise DermhouseError(

@@ -69,15 +69,19 @@ class Auditing(Ingesting, Embedding, Analyzing, Querying, Reporting):
             on_step(step)
             return step
 
-        ingested = [
-            heard(self.ingest(path, cohort=cohort, images=images, mapping=mapping, replace=replace)) for path in sources
-        ]
-        embedded = Embedded({})
-        if to_embed or not encoders:
-            embedded = heard(self.embed(to_embed, precision=precision, device=device, weights=weights, cluster=cluster))
-        analyzed = self.analyze(
-            protocol=protocol, encoders=encoders, source=source, shift=shift, tone=tone, cluster=cluster
-        )
+        with self._in_one_session() as steps:
+            ingested = [
+                heard(steps.ingest(path, cohort=cohort, images=images, mapping=mapping, replace=replace))
+                for path in sources
+            ]
+            embedded = Embedded({})
+            if to_embed or not encoders:
+                embedded = heard(
+                    steps.embed(to_embed, precision=precision, device=device, weights=weights, cluster=cluster)
+                )
+            analyzed = steps.analyze(
+                protocol=protocol, encoders=encoders, source=source, shift=shift, tone=tone, cluster=cluster
+            )
         with store.reading(self._folder) as db:
             finding, stamp = find(db, protocol), stamp_of(db, protocol, thumbnails=thumbnails)
         heard(dataclasses.replace(analyzed, notes=[note for note in analyzed.notes if note not in finding.cautions]))

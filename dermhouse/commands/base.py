@@ -4,14 +4,18 @@ import difflib
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 lazy from rich import progress as bars
 lazy from rich.console import Console
 
 from dermhouse.errors import DermhouseError
+lazy from dermhouse.warehouse import store
 lazy from dermhouse.warehouse.folder import Folder
+lazy from dermhouse.warehouse.writer import Writer
 
 type PathLike = str | os.PathLike[str]
 type Names = str | Iterable[str]
@@ -31,9 +35,21 @@ class Commands:
             raise DermhouseError(f"DuckDB cannot write in {self.path}. Choose a path with no backslash and no ?.")
         self._folder = Folder(self.path)
         self._show_progress = progress
+        self._shared_writer: Writer | None = None
 
     def __repr__(self) -> str:
         return f"Warehouse({str(self.path)!r})"
+
+    def _writing(self) -> AbstractContextManager[Writer]:
+        return nullcontext(self._shared_writer) if self._shared_writer else store.writing(self._folder)
+
+    @contextmanager
+    def _in_one_session(self) -> Iterator[Self]:
+        """A copy whose commands share a writer, if there is a warehouse yet. Each still commits its own work."""
+        with store.writing(self._folder) if self._folder.catalog.exists() else nullcontext() as writer:
+            steps = copy(self)
+            steps._shared_writer = writer
+            yield steps
 
     @contextmanager
     def _progress(self, description: str) -> Iterator[Advance]:

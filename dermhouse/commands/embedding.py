@@ -13,7 +13,7 @@ lazy import polars as pl
 from dermhouse.errors import DermhouseError
 lazy from dermhouse import ingest
 lazy from dermhouse.embed import records, registry
-lazy from dermhouse.warehouse import results, store, vectors
+lazy from dermhouse.warehouse import results, vectors
 lazy from dermhouse.warehouse.cohorts import known_files, update_files
 lazy from dermhouse.warehouse.folder import column
 lazy from dermhouse.warehouse.vectors import StoredEncoder
@@ -51,7 +51,7 @@ class Embedding(Commands):
         """Embed what is missing. `weights` is a local folder for the one encoder named, and is remembered."""
         if precision not in ("auto", "fp32"):
             raise DermhouseError(f"There is no precision {precision!r}. Choose auto or fp32.")
-        with store.writing(self._folder) as writer:
+        with self._writing() as writer:
             present = column(writer.db, "SELECT cohort FROM cohorts")
             require_known("cohort", cohorts, present)
             stored = vectors.encoders(writer.db)

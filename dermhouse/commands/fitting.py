@@ -22,7 +22,7 @@ from dermhouse.analysis.sample import CannotRun, Sample
 from dermhouse.embed.registry import require_extra
 from dermhouse.errors import DermhouseError
 from dermhouse.warehouse import results
-from dermhouse.warehouse.folder import column, frame
+from dermhouse.warehouse.folder import column, frame, offer
 from dermhouse.warehouse.writer import Writer
 lazy from dermhouse.embed import lora
 
@@ -145,7 +145,7 @@ class Fitting:
         for key in ("tone_group", "category"):
             total = rows.with_columns(pl.lit("all").alias(key))
             rows = pl.concat([rows, total]) if rows[key].n_unique() > 1 else total
-        self.writer.db.register("answers", rows.to_arrow())
+        offer(self.writer.db, "answers", rows)
         subgroups = frame(self.writer.db, SUBGROUPS)
         self.writer.db.unregister("answers")
         return subgroups if self.job.target == "malignant" else subgroups.drop("^(sensitivity|specificity).*$")

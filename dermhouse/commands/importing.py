@@ -13,7 +13,7 @@ from dermhouse.analysis.plan import MODEL_PREFIX
 from dermhouse.analysis.protocol import TARGETS
 from dermhouse.errors import DermhouseError
 lazy from dermhouse import ingest
-lazy from dermhouse.warehouse import cohorts, results, store, vectors
+lazy from dermhouse.warehouse import cohorts, results, vectors
 lazy from dermhouse.warehouse.folder import column
 lazy from dermhouse.warehouse.writer import Writer
 
@@ -44,7 +44,7 @@ class Importing(Analyzing):
         batches = (
             ingest.vectors_from_arrays(*source) if isinstance(source, tuple) else ingest.read_vectors(as_path(source))
         )
-        with store.writing(self._folder) as writer, tempfile.TemporaryFile(dir=self._folder.staging) as spool:
+        with self._writing() as writer, tempfile.TemporaryFile(dir=self._folder.staging) as spool:
             require_known("cohort", cohort, column(writer.db, "SELECT cohort FROM cohorts"))
             stored = vectors.encoders(writer.db).get(encoder)
             if stored and stored.kind != "imported":
@@ -74,7 +74,7 @@ class Importing(Analyzing):
             raise DermhouseError(f"There is no target {target!r}. Choose one of {', '.join(TARGETS)}.")
         encoder = MODEL_PREFIX + model.removeprefix(MODEL_PREFIX)
         answers = ingest.read_predictions(as_table(source), target=target)
-        with store.writing(self._folder) as writer:
+        with self._writing() as writer:
             require_known("cohort", cohort, column(writer.db, "SELECT cohort FROM cohorts"))
             positions, keys, imported = _match(writer, answers["image_id"].to_list(), encoder, cohort)
             vectors.set_answers(writer, encoder, target, answers[positions].drop("image_id").with_columns(key=keys))

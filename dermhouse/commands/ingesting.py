@@ -52,7 +52,7 @@ class Ingesting(Commands):
         table = as_table(source)
         with ExitStack() as held:
             # A source that cannot be read must not leave an empty warehouse behind.
-            writer = held.enter_context(store.writing(self._folder)) if self._folder.catalog.exists() else None
+            writer = held.enter_context(self._writing()) if self._folder.catalog.exists() else None
             with self._progress("Hashing images") as advance:
                 read = ingest.read_cohort(
                     table,

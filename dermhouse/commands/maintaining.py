@@ -51,7 +51,7 @@ class Maintaining(Commands):
             raise DermhouseError(
                 "Name one thing to remove: a cohort (-c), an encoder (-e), a --patient or a --population."
             )
-        with store.writing(self._folder) as writer:
+        with self._writing() as writer:
             removed = Removed(0, [])
             if cohort is not None:
                 require_known("cohort", cohort, column(writer.db, "SELECT cohort FROM cohorts"))

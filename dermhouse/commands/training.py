@@ -114,7 +114,7 @@ class Training(Commands):
 
     def _install(self, weights: Path, seen: pl.DataFrame, protocol: str) -> None:
         """If the lock is not to be had, the weights stay among the checkpoints, where the next run finds them."""
-        with store.writing(self._folder) as writer:
+        with self._writing() as writer:
             _require_still_there(writer.db, self._folder, seen)
             _refuse_to_replace_imports(writer.db)
             encoder = load_encoder(EncoderSpec(BASELINE, weights))

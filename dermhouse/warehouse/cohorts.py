@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from dermhouse.errors import DermhouseError
 
 from . import vectors
-from .folder import column, frame
+from .folder import column, frame, offer
 from .schema import identifier
 from .writer import Writer
 
@@ -65,7 +65,7 @@ def merge_rows(writer: Writer, cohort: str, rows: pl.DataFrame, extra_columns: l
         f"({_merged(name, rows.columns, replace=replace)})::{kind} AS {identifier(name)}"
         for name, kind, *_ in db.execute("DESCRIBE _rows").fetchall()
     )
-    db.register("incoming", rows.to_arrow())
+    offer(db, "incoming", rows)
     db.execute(
         f"""
         CREATE OR REPLACE TEMP TABLE changed AS
@@ -130,7 +130,7 @@ def _merged(name: str, given: list[str], *, replace: bool) -> str:
 
 def update_files(writer: Writer, files: pl.DataFrame) -> int:
     """Record files as they are now. Returns how many rows that changed."""
-    writer.db.register("files", files.to_arrow())
+    offer(writer.db, "files", files)
     writer.db.execute(
         """
         CREATE OR REPLACE TEMP TABLE changed AS
@@ -174,8 +174,8 @@ def set_problems(
     """
     db, listed = writer.db, "SELECT image_id, patient_id, reason FROM _problems WHERE cohort = ? ORDER BY ALL"
     before = db.execute(listed, [cohort]).fetchall()
-    db.register("found", problems.to_arrow())
-    db.register("read_again", pl.DataFrame({"image_id": read_again}, {"image_id": pl.String}).to_arrow())
+    offer(db, "found", problems)
+    offer(db, "read_again", pl.DataFrame({"image_id": read_again}, {"image_id": pl.String}))
     named = {"cohort": cohort, "stage": stage, "origin": origin}
     stored = "coalesce($stage = 'ingest' AND image_id IN (SELECT image_id FROM _rows WHERE cohort = $cohort), false)"
     db.execute(

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import duckdb
@@ -136,7 +137,13 @@ def records(db: DuckDBPyConnection, query: str, parameters: object = None) -> li
 
 
 def frame(db: DuckDBPyConnection, query: str, parameters: object = None) -> pl.DataFrame:
-    return db.sql(query, params=parameters).pl()
+    """This and `offer` pass rows as bare Arrow streams, which spares a short command the import of PyArrow."""
+    return pl.DataFrame(db.sql(query, params=parameters).materialize())
+
+
+def offer(db: DuckDBPyConnection, name: str, rows: pl.DataFrame) -> None:
+    """Let queries read `rows` under this name, until it is unregistered."""
+    db.register(name, SimpleNamespace(__arrow_c_stream__=rows.__arrow_c_stream__))
 
 
 def column(db: DuckDBPyConnection, query: str, parameters: object = None) -> list[Any]:

@@ -12,7 +12,7 @@ lazy import polars as pl
 from dermhouse.errors import DermhouseError
 
 from . import erasure, results, vectors
-from .folder import Folder, column, frame
+from .folder import Folder, column, frame, offer
 from .locks import exclude_writers
 from .writer import Writer, checksum
 
@@ -61,7 +61,7 @@ def source_images(db: DuckDBPyConnection, protocol: str) -> pl.DataFrame:
 
 def n_gone(db: DuckDBPyConnection, images: pl.DataFrame) -> int:
     """How many of these rows of `source_images` have since lost their row or their bytes."""
-    db.register("learned", images.to_arrow())
+    offer(db, "learned", images)
     query = """
         SELECT count(*) FROM learned
         WHERE (cohort, image_id) NOT IN (SELECT cohort, image_id FROM _rows)
@@ -85,7 +85,7 @@ def install(writer: Writer, encoder: vectors.StoredEncoder, weights: Path, seen:
     name = writer.folder.new_name(".safetensors")
     writer.add_file("weights", encoder.name, name, lambda path: shutil.copyfile(weights, path))
     vectors.register(writer, replace(encoder, weights=name))
-    writer.db.register("learned", seen.to_arrow())
+    offer(writer.db, "learned", seen)
     # Copies' links too: a patient whom only a copy names must stay known once that copy is gone.
     writer.db.execute(
         f"""

@@ -11,7 +11,7 @@ lazy import polars as pl
 lazy import pyarrow as pa
 lazy from numpy.typing import NDArray
 
-from .folder import Folder, column, frame
+from .folder import Folder, column, frame, offer
 from .populations import images_where
 from .writer import Writer
 
@@ -83,7 +83,7 @@ def _read_shard(folder: Folder, name: str, rows: pl.Series) -> Iterator[tuple[sl
 
 def gather(db: DuckDBPyConnection, folder: Folder, encoder: StoredEncoder, keys: pl.Series) -> NDArray[np.float32]:
     """The vectors under these keys, in their order, reading only the shards that hold them."""
-    db.register("wanted", keys.to_frame("key").with_row_index("slot").to_arrow())
+    offer(db, "wanted", keys.to_frame("key").with_row_index("slot"))
     query = "SELECT shard, shard_row, slot FROM _vectors JOIN wanted USING (key) WHERE encoder = ? ORDER BY ALL"
     places = frame(db, query, [encoder.name])
     db.unregister("wanted")
@@ -139,7 +139,7 @@ def shards_of(db: DuckDBPyConnection, encoder: str) -> list[str]:
 def drop_replaced(writer: Writer, earlier: list[str], keys: pl.Series) -> None:
     """Drop the vectors under these keys from the `earlier` shards."""
     if earlier:
-        writer.db.register("replaced", keys.to_frame("key").to_arrow())
+        offer(writer.db, "replaced", keys.to_frame("key"))
         drop_where(writer, "list_contains($earlier, shard) AND key IN (FROM replaced)", {"earlier": earlier})
         writer.db.unregister("replaced")
 
@@ -147,7 +147,7 @@ def drop_replaced(writer: Writer, earlier: list[str], keys: pl.Series) -> None:
 def set_answers(writer: Writer, model: str, target: str, answers: pl.DataFrame) -> None:
     """`answers` has key, predicted, confidence and probabilities, and replaces earlier answers under those keys."""
     db, named = writer.db, {"model": model, "target": target}
-    db.register("incoming", answers.to_arrow())
+    offer(db, "incoming", answers)
     db.execute(
         "DELETE FROM _answers WHERE encoder = $model AND target = $target AND key IN (SELECT key FROM incoming)", named
     )
