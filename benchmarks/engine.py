@@ -44,9 +44,11 @@ def plain(encoders: Sequence[str], device: str, precision: str) -> Embed:
 
     from benchmarks import plain_embed
     from dermhouse.embed.devices import find_devices
+    from dermhouse.embed.loading import quietly
 
     target = find_devices(device)[0]
-    loaded = {name: plain_embed.load(name) for name in encoders}
+    with quietly():
+        loaded = {name: plain_embed.load(name) for name in encoders}
     for model, _, _ in loaded.values():
         model.to(target).eval()
 
@@ -160,7 +162,7 @@ def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _measure(contender, encoders, paths, device, precision, cache) -> tuple[float, float, Vectors]:
-    os.environ["HF_ASSETS_CACHE"] = cache
+    os.environ |= {"HF_ASSETS_CACHE": cache, "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     start = time.perf_counter()
     import dermhouse.embed.hub  # noqa: F401  # turns the hub's telemetry off, for the plain loop too
 

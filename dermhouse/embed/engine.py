@@ -130,14 +130,12 @@ class Embedder:
             candidates = [("openvino", "bf16"), ("openvino", "fp32"), ("pytorch", "fp32")]
         else:  # fp16 is as fast as bf16 and eight times finer, but some models overflow it
             halves = ["fp16", "bf16"] if all(map(has_bf16, self._devices)) else ["fp16"]
-            runtimes = ["cuda-graph", "pytorch"] if self._devices[0].type == "cuda" else ["pytorch"]
-            candidates = [(runtime, precision) for precision in (*halves, "fp32") for runtime in runtimes]
+            candidates = [("pytorch", precision) for precision in (*halves, "fp32")]
         return [(runtime, precision) for runtime, precision in candidates if precision == "fp32" or not exact]
 
     def _runner(self, forms: Forms, runtime: str, precision: str) -> Runner:
-        if runtime != "openvino":
-            encoder, size, recorded = forms.encoder, self._batch_size, runtime == "cuda-graph"
-            return TorchRunner(encoder, devices=self._devices, precision=precision, batch_size=size, recorded=recorded)
+        if runtime == "pytorch":
+            return TorchRunner(forms.encoder, devices=self._devices, precision=precision)
         from dermhouse.embed.openvino_runner import OpenVinoRunner
 
         return OpenVinoRunner(forms.graph, streams=self._threads, allow_bf16=precision == "bf16")

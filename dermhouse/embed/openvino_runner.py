@@ -1,8 +1,10 @@
 """Inference on the CPU, with OpenVINO."""
 
+import io
 import queue
 import sys
 import tempfile
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,8 @@ _CORE = openvino.Core()
 def convert(encoder: Encoder) -> openvino.Model:
     """The encoder as a graph from bytes to vectors, normalisation included, for exactly `CPU_BATCH` images."""
     shape = (CPU_BATCH, *encoder.preprocessing.crop, 3)
-    program = torch.export.export(encoder, (torch.zeros(shape, dtype=torch.uint8),))
+    with redirect_stderr(io.StringIO()):  # a failed export prints its unfinished graph
+        program = torch.export.export(encoder, (torch.zeros(shape, dtype=torch.uint8),))
     return openvino.convert_model(program, input=[(shape, openvino.Type.u8)])
 
 

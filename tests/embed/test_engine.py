@@ -179,7 +179,7 @@ def cramped(monkeypatch):
 
 def test_gpu_batch_backs_off_and_stays_there(cramped, monkeypatch):
     encoder, pixels = cramped
-    runner = TorchRunner(encoder, devices=[CPU], precision="fp32", batch_size=11, recorded=False)
+    runner = TorchRunner(encoder, devices=[CPU], precision="fp32")
     vectors = runner(pixels)
     assert [size for _, size in Cramped.batches] == [11, 5, 2, 2, 2, 2, 2, 1]
     assert np.array_equal(runner(pixels), vectors)
@@ -193,10 +193,10 @@ def test_gpu_batch_backs_off_and_stays_there(cramped, monkeypatch):
 @pytest.mark.parametrize("precision", ["fp16", "bf16"])
 def test_gpu_batches_go_to_each_device_in_mixed_precision(cramped, precision):
     encoder, pixels = cramped
-    runner = TorchRunner(encoder, devices=[CPU, CPU], precision=precision, batch_size=3, recorded=False)
+    runner = TorchRunner(encoder, devices=[CPU, CPU], precision=precision)
     vectors = np.concatenate([runner(batch) for batch in np.array_split(pixels, 4)])
     assert sorted(Counter(replica for replica, _ in Cramped.batches).values()) == [2, 2]
-    exact = TorchRunner(encoder, devices=[CPU], precision="fp32", batch_size=11, recorded=False)(pixels)
+    exact = TorchRunner(encoder, devices=[CPU], precision="fp32")(pixels)
     assert vectors.dtype == np.float32
     assert not np.array_equal(vectors, exact)
     assert cosines(vectors, exact).min() > 0.999
