@@ -2,8 +2,9 @@
 
     python -m benchmarks.engine IMAGE_DIR -e timm:resnet50.a1_in1k -e hf:facebook/dinov2-small --images 512
 
-Each contender has a fresh process. Start-up runs from there to its first vector, and includes imports; the rate is
-of what follows. The engine starts twice, since it keeps what it converts. With several encoders an image counts once,
+Each contender has a fresh process. Start-up runs from there to its first vector, and includes imports. The engine
+starts twice, since it keeps what it converts. Then they take turns at the images, so that a busy spell of the machine
+does not fall on one alone, and each rate is the median of three rounds. With several encoders an image counts once,
 when it has all of its vectors.
 """
 
@@ -16,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +25,8 @@ import numpy as np
 
 type Vectors = dict[str, np.ndarray]  # by encoder, a row for each path
 type Embed = Callable[[list[str]], Vectors]
+
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -140,18 +144,19 @@ def compare(
     if device == "cpu" and importlib.util.find_spec("openvino"):
         contenders.append(openvino_throughput)
     spawn = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as cache, ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
-
-        def run(contender, paths):
-            return pool.submit(_measure, contender, encoders, paths, device, precision, cache).result()
-
-        first_start = run(engine, paths[:1])[1]
-        runs = {contender.__name__: run(contender, paths) for contender in contenders}
-    results = {}
-    for contender, (rate, startup, vectors) in runs.items():
-        agreement = [cosines(vectors[name], runs["plain"][2][name]) for name in encoders]
-        starts = (first_start, startup) if contender == "engine" else (startup, None)
-        results[contender] = Result(rate, *starts, float(np.mean(agreement, axis=1).min()), float(np.min(agreement)))
+    with tempfile.TemporaryDirectory() as cache, ExitStack() as processes:
+        setup = (encoders, paths[0], device, precision, cache)
+        with ProcessPoolExecutor(1, spawn) as process:
+            first_start = process.submit(_start, engine, *setup).result()
+        pools = {each: processes.enter_context(ProcessPoolExecutor(1, spawn)) for each in contenders}
+        startups = {each: pool.submit(_start, each, *setup).result() for each, pool in pools.items()}
+        rounds = [{each: pool.submit(_time, paths).result() for each, pool in pools.items()} for _ in range(ROUNDS)]
+    results, expected = {}, rounds[0][plain][1]
+    for each in contenders:
+        rate = float(np.median([turns[each][0] for turns in rounds]))
+        agreement = [cosines(turns[each][1][name], expected[name]) for turns in rounds for name in encoders]
+        starts = (first_start, startups[each]) if each is engine else (startups[each], None)
+        results[each.__name__] = Result(rate, *starts, float(np.mean(agreement, 1).min()), float(np.min(agreement)))
     return results
 
 
@@ -161,16 +166,22 @@ def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
 
 
-def _measure(contender, encoders, paths, device, precision, cache) -> tuple[float, float, Vectors]:
+def _start(contender, encoders, path, device, precision, cache) -> float:
+    """Make this process the contender's, and give the seconds to its first vector."""
+    global _embed
     os.environ |= {"HF_ASSETS_CACHE": cache, "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     start = time.perf_counter()
     import dermhouse.embed.hub  # noqa: F401  # turns the hub's telemetry off, for the plain loop too
 
-    embed = contender(encoders, device, precision)
-    embed(paths[:1])
-    ready = time.perf_counter()
-    vectors = embed(paths)
-    return len(paths) / (time.perf_counter() - ready), ready - start, vectors
+    _embed = contender(encoders, device, precision)
+    _embed([path])
+    return time.perf_counter() - start
+
+
+def _time(paths) -> tuple[float, Vectors]:
+    start = time.perf_counter()
+    vectors = _embed(paths)
+    return len(paths) / (time.perf_counter() - start), vectors
 
 
 def main() -> None:

@@ -60,9 +60,9 @@ def photographs(folder, size, count):
 def embedding(scratch):
     small, large = photographs(scratch / "small", (600, 450), 64), photographs(scratch / "large", (4000, 3000), 16)
     for work, encoders, paths in [
-        ("ResNet-50, 600×450", [RESNET], engine.image_paths(small, 256)),
-        ("DINOv2-small, 600×450", [DINO], engine.image_paths(small, 256)),
-        ("ViT-B/16, 600×450", [VIT], engine.image_paths(small, 128)),
+        ("ResNet-50, 600×450", [RESNET], engine.image_paths(small, 192)),
+        ("DINOv2-small, 600×450", [DINO], engine.image_paths(small, 128)),
+        ("ViT-B/16, 600×450", [VIT], engine.image_paths(small, 64)),
         ("ResNet-50 and DINOv2-small, 12 megapixels", [RESNET, DINO], engine.image_paths(large, 128)),
     ]:
         results = engine.compare(encoders, paths, device=find_devices("auto")[0].type)
