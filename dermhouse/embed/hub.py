@@ -11,6 +11,8 @@ from dermhouse.errors import DermhouseError
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # its download helper, hf_xet, reads this too
 constants.HF_HUB_DISABLE_TELEMETRY = True  # the library read the variable when it was first imported
+# Some hosts set years, to mean no limit. Past 24 days, the hub's HTTP library overflows and no download starts.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
 
 
 class OutOfReach(DermhouseError):

@@ -1,7 +1,10 @@
 """Downloads and their failures, against a stand-in for the hub on loopback."""
 
 import hashlib
+import os
 import shutil
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -85,6 +88,19 @@ def test_download_records_the_commit_and_is_not_repeated(hub, name, write):
     assert (again.identity(), again.revision, hub.requests) == (first.identity(), COMMIT, [])
     if name in REGISTRY:
         assert load_encoder(EncoderSpec(name, hub.folder)).identity() == first.identity()
+
+
+def test_a_timeout_of_years_does_not_stop_a_download(hub):
+    models.write_timm(hub.folder)
+    script = "from dermhouse.embed.hub import folder_with; print(folder_with('lab/resnet', [['config.json']])[1])"
+    settings = {
+        "HF_HUB_ETAG_TIMEOUT": "1500000000",
+        "HF_ENDPOINT": constants.ENDPOINT,
+        "HF_HUB_CACHE": constants.HF_HUB_CACHE,
+        "HF_HUB_OFFLINE": "0",
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
+    }
+    assert subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings).decode().strip() == COMMIT
 
 
 def test_a_converted_model_is_kept_until_its_weights_or_maker_change_or_it_is_damaged(hub, pictures, monkeypatch):
