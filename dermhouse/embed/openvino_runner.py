@@ -25,6 +25,9 @@ import openvino  # noqa: E402
 # several freed out of order leave one that is gone, and the next Ctrl-C is a segmentation fault.
 _CORE = openvino.Core()
 
+# The first view of a tensor fills a table, under a lock and without the GIL. Two threads that try at once deadlock.
+_ = openvino.Tensor(openvino.Type.u8, [1]).data
+
 
 def convert(encoder: Encoder) -> openvino.Model:
     """The encoder as a graph from bytes to vectors, normalisation included, for exactly `CPU_BATCH` images."""

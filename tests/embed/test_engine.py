@@ -2,6 +2,8 @@ import hashlib
 import itertools
 import os
 import signal
+import subprocess
+import sys
 import threading
 from collections import Counter
 
@@ -213,3 +215,23 @@ def test_a_model_that_overflows_fp16_gets_a_wider_precision(monkeypatch, picture
     loud = embedder_of(model=Loud, a=SMALL)
     assert loud.encoders["a"].precision == "bf16"
     assert np.isfinite(embed(loud, pictures)).all()
+
+
+def test_threads_that_first_read_a_tensor_together_do_not_deadlock():
+    script = """
+import sys, time
+from concurrent.futures import ThreadPoolExecutor
+from dermhouse.embed.openvino_runner import openvino
+
+def read(request):
+    while time.monotonic() < start:  # busy, so that each is asking for the GIL when the first lets it go
+        pass
+    return request.get_input_tensor().data.size
+
+one = openvino.op.Parameter(openvino.Type.u8, openvino.Shape([1]))
+compiled = openvino.compile_model(openvino.Model([one], [one]), "CPU")
+sys.setswitchinterval(1e-6)
+requests, start = [compiled.create_infer_request() for _ in range(8)], time.monotonic() + 0.2
+print(sum(ThreadPoolExecutor(8).map(read, requests)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=120).strip() == b"8"
