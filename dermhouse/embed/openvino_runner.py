@@ -2,7 +2,6 @@
 
 import io
 import queue
-import sys
 import tempfile
 from contextlib import redirect_stderr
 from pathlib import Path
@@ -13,20 +12,9 @@ from numpy.typing import NDArray
 
 from dermhouse.embed.devices import CPU_BATCH
 from dermhouse.embed.encoder import Encoder
+from dermhouse.embed.openvino_library import CORE, openvino
 from dermhouse.embed.preprocessing import Pixels
-
-# OpenVINO reports its own import and every conversion to Google Analytics through this package. When the package
-# cannot be imported, it takes a stub that sends nothing.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-
-import openvino  # noqa: E402
-
-# One for the life of the process. Each Core installs a signal stack and puts back the last when it is freed, so
-# several freed out of order leave one that is gone, and the next Ctrl-C is a segmentation fault.
-_CORE = openvino.Core()
-
-# The first view of a tensor fills a table, under a lock and without the GIL. Two threads that try at once deadlock.
-_ = openvino.Tensor(openvino.Type.u8, [1]).data
+from dermhouse.embed.pruning import drop_unused_tokens
 
 
 def convert(encoder: Encoder) -> openvino.Model:
@@ -34,7 +22,9 @@ def convert(encoder: Encoder) -> openvino.Model:
     shape = (CPU_BATCH, *encoder.preprocessing.crop, 3)
     with redirect_stderr(io.StringIO()):  # a failed export prints its unfinished graph
         program = torch.export.export(encoder, (torch.zeros(shape, dtype=torch.uint8),))
-    return openvino.convert_model(program, input=[(shape, openvino.Type.u8)])
+    graph = openvino.convert_model(program, input=[(shape, openvino.Type.u8)])
+    drop_unused_tokens(graph)
+    return graph
 
 
 def serialise(graph: openvino.Model) -> tuple[bytes, bytes]:
@@ -46,7 +36,7 @@ def serialise(graph: openvino.Model) -> tuple[bytes, bytes]:
 
 
 def read(layers: bytes, weights: bytes) -> openvino.Model:
-    return _CORE.read_model(layers, weights)
+    return CORE.read_model(layers, weights)
 
 
 class OpenVinoRunner:
@@ -58,7 +48,7 @@ class OpenVinoRunner:
     runtime = "openvino"
 
     def __init__(self, graph: openvino.Model, *, streams: int, allow_bf16: bool) -> None:
-        native = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        native = "BF16" in CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.precision = "bf16" if allow_bf16 and native else "fp32"
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if self.precision == "bf16" else "f32",  # ARM would default to fp16
@@ -68,7 +58,7 @@ class OpenVinoRunner:
             "ENABLE_HYPER_THREADING": True,
             "ENABLE_CPU_PINNING": False,  # every model, and every process, would pin to the same first cores
         }
-        compiled = _CORE.compile_model(graph, "CPU", settings)
+        compiled = CORE.compile_model(graph, "CPU", settings)
         self._requests: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
         for _ in range(streams):
             self._requests.put(compiled.create_infer_request())

@@ -221,7 +221,7 @@ def test_threads_that_first_read_a_tensor_together_do_not_deadlock():
     script = """
 import sys, time
 from concurrent.futures import ThreadPoolExecutor
-from dermhouse.embed.openvino_runner import openvino
+from dermhouse.embed.openvino_library import openvino
 
 def read(request):
     while time.monotonic() < start:  # busy, so that each is asking for the GIL when the first lets it go
