@@ -112,15 +112,15 @@ def analysis(scratch):
 
     row("`report`", dermhouse(folder, "report"))
     tables = [files / f"{role}.parquet" for role in ROLES]
-    row("`audit` with nothing new", dermhouse(folder, "audit", *tables, repeats=3))
+    row("`audit` with nothing new", dermhouse(folder, "audit", *tables, repeats=7))
     with_files = shutil.copytree(folder, scratch / "with-files")
     tables = [with_a_file_each(table, scratch / "files" / table.stem) for table in tables]
     dermhouse(with_files, "audit", *tables)
-    row("The same, with a file for each image", dermhouse(with_files, "audit", *tables, repeats=3))
+    row("The same, with a file for each image", dermhouse(with_files, "audit", *tables, repeats=7))
     for arguments in (["--help"], ["status"]):
         row(f"`{arguments[0]}`", dermhouse(folder, *arguments, repeats=5))
     views = [name for name, each in relations().items() if each.folder in ("views", "facts") and name[0] != "_"]
-    times = sorted((dermhouse(folder, "sql", f"FROM {name}", repeats=3), name) for name in views)
+    times = sorted((dermhouse(folder, "sql", f"FROM {name}", repeats=5), name) for name in views)
     row("`sql`, the median view", times[len(times) // 2][0])
     row(f"`sql`, the slowest view (`{times[-1][1]}`)", times[-1][0])
 
