@@ -152,6 +152,15 @@ def test_a_conversion_that_changes_the_vectors_is_not_used(pictures, caplog):
     assert cosines(embed(embedder, pictures), embed(embedder_of(a=SMALL), pictures)).min() > 0.999
 
 
+def test_a_model_that_cannot_be_exported_runs_without_printing_its_graph(capsys):
+    class Branching(Small):
+        def forward(self, batch):
+            return super().forward(batch if batch.abs().sum().item() > 0 else -batch)
+
+    assert embedder_of(model=Branching, a=SMALL).encoders["a"].runtime == "pytorch"
+    assert "def forward" not in capsys.readouterr().err
+
+
 def test_one_faulty_stream_rules_a_runner_out(monkeypatch):
     calls, call = itertools.count(), OpenVinoRunner.__call__
     monkeypatch.setattr(OpenVinoRunner, "__call__", lambda *arguments: call(*arguments) * (-1) ** next(calls))
